@@ -1,0 +1,1 @@
+"""Frames, files and Dask tables as sources of re-iterable chunks."""

@@ -1,0 +1,1 @@
+"""Least squares, and the iterations that repeat it."""

@@ -1,0 +1,1 @@
+"""Statistics: free functions from a frozen fit to a record."""

@@ -1,0 +1,1 @@
+"""The triangular factor, and the arithmetic that makes and uses it."""

@@ -1,0 +1,1 @@
+"""The bridge to R: script export and the live comparison."""

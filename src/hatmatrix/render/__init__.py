@@ -1,0 +1,1 @@
+"""R's text, HTML and plots. Renderers hold no statistics."""

@@ -1,0 +1,1 @@
+"""Thin objects that label, cache and delegate."""
