@@ -29,6 +29,10 @@ class ModelError(HatmatrixError):
     """The request makes no sense for this model, or the model cannot be fitted."""
 
 
+class NotApplicableError(ModelError, AttributeError):
+    """This kind of fit has no such statistic."""
+
+
 class RUnavailableError(HatmatrixError):
     """R, rpy2 or an R package that the request needs is not installed."""
 

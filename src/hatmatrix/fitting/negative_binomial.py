@@ -1,0 +1,96 @@
+"""The negative binomial fit: Fisher scoring for the means, in turn with Newton steps for theta."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from hatmatrix.errors import ConvergenceWarning, ModelError
+from hatmatrix.fitting.families import NegativeBinomial
+from hatmatrix.fitting.generalized import Generalized, GlmFit, GlmRows
+from hatmatrix.fitting.irls import Iterate
+from hatmatrix.formula.design import Design
+from hatmatrix.formula.model import Model
+from hatmatrix.numerals import EPSILON
+
+
+@dataclass(frozen=True)
+class Theta:
+    value: float
+    error: float
+    converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class NegativeBinomialFit(GlmFit):
+    theta: Theta
+
+    @property
+    def parameters(self) -> int:
+        return self.rank + 1
+
+    @property
+    def troubles(self) -> list[tuple[str, Any]]:
+        message = (
+            "The estimate of theta did not converge. If it is very large, the counts are not "
+            "overdispersed: use the poisson family."
+        )
+        return super().troubles + [(message, ConvergenceWarning)] * (not self.theta.converged)
+
+
+@dataclass(frozen=True)
+class EstimatedTheta(Generalized):
+    """Its family is the Poisson, from which the search starts."""
+
+    name: ClassVar[str] = "glm.nb"
+
+    def fit(self, model: Model, design: Design) -> NegativeBinomialFit:
+        fit = super().fit(model, design)
+        theta = _estimate(fit, self.maxit)
+        loglik, settled = math.inf, False
+        for _ in range(self.maxit):
+            family = NegativeBinomial(self.family.link, theta=theta.value)
+            scoring = self.score(model, design, Iterate(family, fit.solution.predictor))
+            fit = GlmFit(model, self, scoring.solution, scoring, fit.counts)
+            theta = _estimate(fit, self.maxit)
+            change = abs(fit.loglik - loglik) / math.sqrt(2 * max(1, fit.df_resid))
+            loglik = fit.loglik
+            if settled := change + abs(theta.value - family.theta) <= self.epsilon:
+                break
+        theta = replace(theta, converged=theta.converged and settled)
+        return NegativeBinomialFit(model, self, fit.solution, fit.scoring, fit.counts, theta)
+
+
+def _derivatives(theta: float, rows: GlmRows) -> tuple[float, float]:
+    """The score for theta, and its information."""
+    codes, counts = pd.factorize(rows.y)  # the gamma functions are slow, and the counts few
+    weights = np.bincount(codes, rows.prior)
+    total = rows.mu + theta
+    excess = (rows.mu - rows.y) / total
+    score = weights @ (special.digamma(counts + theta) - special.digamma(theta))
+    score += rows.prior @ (excess - np.log1p(rows.mu / theta))
+    information = weights @ (special.zeta(2, theta) - special.zeta(2, counts + theta))
+    information += rows.prior @ ((excess - rows.mu / theta) / total)
+    return score, information
+
+
+def _estimate(fit: GlmFit, most_steps: int) -> Theta:
+    """Newton's method for fixed means, from the moment estimate."""
+    spread = fit.total(lambda rows: rows.prior @ (rows.y / rows.mu - 1) ** 2)
+    theta, information, step = fit.counts.weight / spread, math.nan, math.inf
+    for _ in range(max(most_steps - 1, 1)):
+        theta = abs(theta)
+        score, information = fit.total(partial(_derivatives, theta))
+        step = score / information
+        theta += step
+        if not abs(step) > EPSILON**0.25:
+            break
+    if not 0 < theta < math.inf:
+        raise ModelError("theta cannot be estimated from these counts. Use the poisson family.")
+    return Theta(float(theta), float(information**-0.5), abs(step) <= EPSILON**0.25)

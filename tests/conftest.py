@@ -1,0 +1,23 @@
+import pytest
+from hypothesis import settings
+
+import hatmatrix as hm
+
+pytest.register_assert_rewrite("oracle")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_make_parametrize_id(val):
+    return repr(val) if type(val).__name__ == "Model" else None
+
+
+@pytest.fixture
+def bodyfat():
+    return hm.dataset("bodyfat")
+
+
+@pytest.fixture
+def kutner(bodyfat):
+    return hm.lm("Body_Fat ~ Triceps + Thigh + Midarm", bodyfat)
