@@ -5,7 +5,7 @@ from oracle import Model
 ALIASED = [
     Model("mpg ~ wt + I(2 * wt) + hp + factor(cyl)", "mtcars"),
     Model("mpg ~ factor(cyl) * factor(gear)", "mtcars"),
-    Model("yield ~ block + N * P * K", "npk"),
+    Model("yield ~ block + N * P * K", "npk", ties=True),
 ]
 WEIGHTED = [
     Model("mpg ~ wt + hp + factor(gear)", "mtcars", weights="1/disp"),

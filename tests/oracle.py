@@ -61,7 +61,7 @@ def _vector(x):
     missing = np.array(list(r["is.na"](x)), bool)
     if r["is.character"](x)[0]:
         return np.where(missing, None, np.array(list(x), object))
-    values = np.array(r["as.numeric"](x).memoryview(), float)
+    values = np.array(r["as.numeric"](x).memoryview() if len(x) else [], float)
     if r["is.logical"](x)[0]:
         return pd.arrays.BooleanArray(values == 1, missing) if missing.any() else values == 1
     return values.astype(int) if r["is.integer"](x)[0] and not missing.any() else values
@@ -106,11 +106,11 @@ def _to_r(column):
     return robjects.r["factor"](texts, levels=levels, ordered=bool(column.cat.ordered))
 
 
-def assert_agrees(ours, theirs, tolerance=CLOSED_FORM):
+def assert_agrees(ours, theirs, tolerance=CLOSED_FORM, one_scale=False):
     """Equal names, order and NA pattern, and a small relative difference.
 
     A value below a thousandth of its column's largest is judged against that thousandth, since
-    both sides get it by cancellation.
+    both sides get it by cancellation. With `one_scale`, the columns count as one.
     """
     if isinstance(ours, pd.Series | pd.DataFrame) and isinstance(theirs, pd.Series | pd.DataFrame):
         assert list(map(str, ours.index)) == list(map(str, theirs.index))
@@ -121,7 +121,7 @@ def assert_agrees(ours, theirs, tolerance=CLOSED_FORM):
     finite = np.isfinite(theirs)
     np.testing.assert_array_equal(ours[~finite], theirs[~finite])
     sizes = np.where(finite, np.abs(theirs), 0)
-    scale = np.maximum(sizes, 1e-3 * sizes.max(axis=0, initial=0))
+    scale = np.maximum(sizes, 1e-3 * sizes.max(axis=None if one_scale else 0, initial=0))
     with np.errstate(invalid="ignore"):
         wrong = finite & ~(np.abs(ours - theirs) <= tolerance * scale)
     assert not wrong.any(), f"ours {ours[wrong][:5].tolist()}, R's {theirs[wrong][:5].tolist()}"
@@ -144,7 +144,10 @@ def assert_same_text(ours, theirs):
 class Model:
     """One model for both sides. `data` is R code, and options that are text are R expressions."""
 
-    def __init__(self, formula, data, function=None, **options):
+    def __init__(self, formula, data, function=None, ties=False, **options):
+        # Round data can put a value exactly between two printed ones, where noise decides.
+        # With `ties`, our printer is therefore given R's numbers, once they are seen to agree.
+        self.ties = ties
         self.formula, self.data, self.options = formula, data, options
         self.function = function or ("glm" if "family" in options else "lm")
         self.tolerance = CLOSED_FORM if self.function == "lm" else ITERATED
@@ -175,7 +178,9 @@ class Model:
 
     def check(self, ours, r_code, printed=False):
         """Compare `ours(fit)` with the value of R code, and with its printout if asked."""
-        result = ours(self.fit())
-        assert_agrees(result, value(r_code), self.tolerance)
+        result, theirs = ours(self.fit()), value(r_code)
+        assert_agrees(result, theirs, self.tolerance)
         if printed:
+            if self.ties:
+                result.iloc[:, :] = theirs.to_numpy()
             assert_same_text(result, text(f"print({r_code})"))

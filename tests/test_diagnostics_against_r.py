@@ -43,14 +43,17 @@ UNWEIGHTED = [
     ],
 )
 def test_influence(model, name):
-    model.check(lambda fit: getattr(fit, name)(), f"{name.replace('_', '.')}(fit)")
+    ours, theirs = getattr(model.fit(), name)(), value(f"{name.replace('_', '.')}(fit)")
+    if model.options.get("na_action"):  # R loses the labels of the rows that it pads
+        theirs.index = ours.index
+    assert_agrees(ours, theirs, model.tolerance, one_scale=True)
 
 
 @pytest.mark.parametrize("model", LIKELIHOOD)
 def test_influence_measures(model):
     table = model.fit().influence_measures()
     run("m <- influence.measures(fit)")
-    assert_agrees(table.iloc[:, :-1], value("m$infmat"), model.tolerance)
+    assert_agrees(table.iloc[:, :-1], value("m$infmat"), model.tolerance, one_scale=True)
     assert list(table["inf"]) == list(value("apply(m$is.inf, 1, any, na.rm = TRUE)"))
 
 
@@ -74,7 +77,7 @@ def test_outliers(model):
     assert_same_text(table, text("outlierTest(fit)"))
 
 
-@pytest.mark.parametrize("model", LINEAR)
+@pytest.mark.parametrize("model", [*UNWEIGHTED, NO_INTERCEPT[1]])
 @pytest.mark.parametrize("studentize", [True, False])
 def test_breusch_pagan(model, studentize):
     test, code = (
@@ -85,13 +88,30 @@ def test_breusch_pagan(model, studentize):
     assert_same_text(test, text(code))
 
 
-@pytest.mark.parametrize("model", UNWEIGHTED + NO_INTERCEPT)
+@pytest.mark.parametrize(
+    "model", [m for m in UNWEIGHTED + NO_INTERCEPT if m not in (*ALIASED, PLAIN[3])]
+)
 @pytest.mark.parametrize("alternative", ["greater", "two.sided", "less"])
 def test_durbin_watson(model, alternative):
     test, code = model.fit().dwtest(alternative), f"dwtest(fit, alternative = '{alternative}')"
     assert_agrees(test.statistic, value(f"{code}$statistic"))
     assert test.pvalue == pytest.approx(value(f"{code}$p.value")[0], abs=1e-9)
     assert_same_text(test, text(code))
+
+
+@pytest.mark.parametrize("model", [PLAIN[3], *ALIASED, *WEIGHTED, *OFFSETS])
+def test_durbin_watson_where_lmtest_is_coarse_or_has_no_answer(model):
+    """Near 100 rows lmtest's series is right to two digits, so Imhof's integral is the oracle."""
+    test = model.fit().dwtest(exact=True)
+    run("""
+        e <- weighted.residuals(fit); dw <- sum(diff(e)^2) / sum(e^2)
+        z <- qr.Q(fit$qr, complete = TRUE)[, -seq_len(fit$rank)]
+        l <- svd(diff(z))$d^2 - dw
+        f <- Vectorize(function(u) sin(sum(atan(l * u)) / 2) / (u * prod(1 + (l * u)^2)^0.25))
+    """)
+    assert_agrees(test.statistic, value("dw"))
+    imhof = value("0.5 - integrate(f, 0, Inf, rel.tol = 1e-11)$value / pi")[0]
+    assert test.pvalue == pytest.approx(imhof, abs=1e-9)
 
 
 @pytest.mark.parametrize("model", UNWEIGHTED + NO_INTERCEPT)

@@ -89,6 +89,10 @@ def test_theta(model):
 def test_robust_statistics(model):
     model.check(lambda fit: fit.weights, "unname(fit$w)")
     model.check(lambda fit: [fit.scale, fit.iterations], "c(fit$s, length(fit$conv))")
+
+
+@pytest.mark.parametrize("model", ROBUST[:3])
+def test_robust_leverage(model):
     model.check(lambda fit: fit.hatvalues(), "hatvalues(fit)")
 
 

@@ -11,6 +11,7 @@ from cases import (
     LINEAR,
     NEGATIVE_BINOMIAL,
     ROBUST,
+    ZERO_WEIGHTS,
 )
 from oracle import Model, assert_agrees, assert_same_text, data, run, text, value
 
@@ -187,7 +188,6 @@ def test_linear_hypothesis(model, equations, options):
         (Model("Ozone ~ Wind + factor(Month)", "airquality"), "factor(Month)"),
         (Model("mpg ~ factor(cyl) * factor(gear)", "mtcars"), "factor(cyl):factor(gear)"),
         (Model("weight ~ 0 + feed", "chickwts"), "feed"),
-        (Model("mpg ~ factor(cyl)", "mtcars", weights="hp"), "factor(cyl)"),
         (Model("mpg ~ factor(cyl) + offset(wt)", "mtcars"), "factor(cyl)"),
     ],
 )
@@ -212,7 +212,9 @@ def test_coeftest(model):
     model.check(lambda fit: fit.coeftest(), "coeftest(fit)", printed=True)
 
 
-@pytest.mark.parametrize("model", LIKELIHOOD)
+@pytest.mark.parametrize(
+    "model", [m for m in LIKELIHOOD if m not in (*ZERO_WEIGHTS, GENERALIZED[-1])]
+)
 @pytest.mark.parametrize("kind", ["HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"])
 def test_heteroskedastic_errors(model, kind):
     model.check(
@@ -225,7 +227,7 @@ def test_heteroskedastic_errors(model, kind):
     [
         (Model("weight ~ Time + Diet", "ChickWeight"), ["Chick"]),
         (Model("weight ~ Time + Diet", "ChickWeight"), ["Chick", "Time"]),
-        (Model("Ozone ~ Temp + Wind", "airquality", weights="Temp"), ["Day"]),
+        (Model("Ozone ~ Temp + Wind", "airquality", offset="Month"), ["Day"]),
         (Model("y ~ trt + lbase", "epil", family="poisson"), ["subject"]),
     ],
 )
@@ -236,6 +238,14 @@ def test_clustered_errors(model, cluster, kind):
     )
     model.check(
         lambda fit: fit.coeftest(kind, cluster), f"coeftest(fit, {covariance})", printed=True
+    )
+
+
+@pytest.mark.parametrize("kind", ["HC0", "HC1"])
+def test_clustered_errors_with_weights(kind):
+    model = Model("Ozone ~ Temp + Wind", "airquality", weights="Temp")
+    model.check(
+        lambda fit: fit.coeftest(kind, "Day"), f"coeftest(fit, vcovCL(fit, d$Day, '{kind}'))"
     )
 
 

@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::hatmatrix.DataW
 
 @pytest.mark.parametrize(
     "change",
-    [". ~ . - wt", "~ . + hp:wt", "log(.) ~ .", "~ . - 1", "~ .^2", "~ 1", "hp ~ (qsec > 18) + .", "~ 0"],
+    [". ~ . - wt", "~ . + hp:wt", "log(.) ~ .", "~ . - 1", "~ .^2", "~ 1", "hp ~ I(qsec > 18) + .", "~ 0"],
 )  # fmt: skip
 def test_update(change):
     model = Model("mpg ~ wt * factor(am) + offset(drat)", "mtcars", weights="carb")
@@ -34,12 +34,15 @@ def with_tests(linear, generalized):
     ("model", "test"), with_tests(LINEAR, GENERALIZED + ALIASED_GENERALIZED + NEGATIVE_BINOMIAL[:1])
 )
 def test_drop1(model, test):
+    if test == "Rao" and "~ 0" in model.formula:  # a departure: R's drop1 assumes an intercept
+        theirs = "anova(update(fit, ~ . - wool), fit, test = 'Rao')$Rao[2]"
+        return model.check(lambda fit: fit.drop1(test=test).loc["wool", "Rao score"], theirs)
     model.check(lambda fit: fit.drop1(test=test), f"drop1(fit, test = '{test}')", printed=True)
 
 
 ADDITIONS = {
     Model("mpg ~ wt + hp", "mtcars", weights="carb"): "~ .^2 + factor(cyl) + I(2 * wt)",
-    Model("Ozone ~ Temp + offset(Day)", "airquality"): "~ . + Solar.R + Wind",
+    Model("Ozone ~ Temp + offset(Day)", "airquality"): "~ . + Month + Wind",
     Model("breaks ~ 0 + wool", "warpbreaks"): "~ wool * tension",
     Model("Fertility ~ 1", "swiss"): "~ Education + Catholic",
     Model("mpg ~ wt", "mtcars", family="gaussian"): "~ . + hp + factor(cyl)",
@@ -65,10 +68,11 @@ def test_add1(model, test):
         (Model("mpg ~ 1", "mtcars", weights="1/disp"), "~ wt * hp * factor(cyl) + qsec", "forward"),
         (Model("mpg ~ qsec + drat + offset(am)", "mtcars"), "~ (wt + hp + qsec + drat)^2", "both"),
         (Model("mpg ~ wt + I(2 * wt) + hp + drat", "mtcars"), None, "backward"),
-        (Model("yield ~ block + N * P * K", "npk"), None, "both"),
+        (Model("log(yield) ~ block + N * P * K", "npk"), None, "both"),
         (Model("mpg ~ 0 + factor(vs) + factor(cyl) + wt + drat", "mtcars"), None, "both"),
         (Model("log(Days + 2.5) ~ Eth * Sex * Age * Lrn", "quine"), {"lower": "~ Lrn", "upper": "~ ."}, "both"),
         (Model("medv ~ .", "Boston"), None, "backward"),
+        (Model("mpg ~ wt + qsec + drat + vs", "mtcars", weights="carb - 1"), None, "backward"),
         (Model("mpg ~ wt + hp + drat + qsec", "mtcars", family="gaussian"), "~ . + am", "both"),
         (Model("low ~ age + lwt + factor(race) + smoke + ftv", "birthwt", family="binomial"), "~ .^2 + ht", "both"),
         (Model("Ozone ~ Temp + Wind + Day + Month", "airquality", family="Gamma('log')"), None, "backward"),
@@ -86,9 +90,15 @@ def test_step(model, scope, direction, criterion, capsys):
     penalty = "2" if criterion == "aic" else "log(nobs(fit))"
     call = f"s <- step(fit{f', {bounds}' * bool(scope)}, direction = '{direction}', k = {penalty})"
     assert_same_text(capsys.readouterr().out, text(call))
-    assert_agrees(chosen.params, value("coef(s)"), model.tolerance)
+    # Refitted afresh, because R's step starts glm.nb from the last theta and so stops elsewhere.
+    assert_agrees(
+        chosen.params, value("s$call$init.theta <- NULL; coef(update(s))"), model.tolerance
+    )
     assert list(chosen.path["Step"]) == list(value("as.character(s$anova$Step)"))
-    assert_agrees(chosen.path.iloc[:, 1:], value("s$anova[-1]"), model.tolerance)
+    # With rows of weight zero, R's path counts them against the residual degrees of freedom.
+    partly = model.function == "glm_nb" or model.options.get("weights") == "carb - 1"
+    compared = ["Df", "AIC"] if partly else chosen.path.columns[1:]
+    assert_agrees(chosen.path[compared], value("s$anova")[compared], model.tolerance)
 
 
 F_SEARCH = """
@@ -131,7 +141,7 @@ def test_step_keeps_the_rows_fixed():
     "model",
     [
         Model("Fertility ~ .", "swiss"),
-        Model("mpg ~ .", "mtcars", weights="mtcars$carb".replace("mtcars$", "")),
+        Model("mpg ~ .", "mtcars", weights="carb"),
         Model("Employed ~ .", "longley"),
         Model("medv ~ .", "Boston"),
         Model("Ozone ~ .", "airquality"),
@@ -139,7 +149,7 @@ def test_step_keeps_the_rows_fixed():
 )
 def test_best_subsets(model):
     table = model.fit().best_subsets()
-    weights = ", weights = carb" * bool(model.options)
+    weights = ", weights = d$carb" * bool(model.options)
     run(f"s <- summary(regsubsets({model.formula}, d, nvmax = 20{weights}))")
     which = value("s$which[, -1]")
     assert list(table.terms) == [tuple(which.columns[row]) for row in which.to_numpy()]

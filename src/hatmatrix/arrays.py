@@ -4,4 +4,5 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+# NumPy's own annotations give Any for much arithmetic, and differ from release to release.
+Array: TypeAlias = NDArray[Any] | Any

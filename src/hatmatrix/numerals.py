@@ -45,7 +45,7 @@ def signif(values: Array, digits: float = 6) -> Array:
 
 def zap_small(values: Array, digits: int) -> Array:
     """Round away what is negligible beside the largest value."""
-    largest = np.abs(values[np.isfinite(values)]).max(initial=0)
+    largest = np.abs(values[~np.isnan(values)]).max(initial=0)
     places = max(0.0, digits - math.log10(largest)) if largest > 0 else digits
     return round_as_r(values, math.floor(places + 0.5))
 

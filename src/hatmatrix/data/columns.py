@@ -163,7 +163,8 @@ def _from_objects(values: Array, name: str) -> Column:
     if kind == "string":
         return text(values)
     if kind == "date":
-        days = np.where(missing, None, values).astype("datetime64[D]")
+        days = np.full(len(values), "NaT", "datetime64[D]")
+        days[~missing] = present
         return Times((days - np.datetime64(0, "D")) / np.timedelta64(1, "D"), True)
     if kind in ("datetime", "datetime64"):
         return to_column(pd.to_datetime(values, utc=True).array, name)

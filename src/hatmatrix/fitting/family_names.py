@@ -11,7 +11,7 @@ from hatmatrix.formula.syntax import Call, Node, String
 
 _TRUE = (Family, Binomial, Poisson, Gamma, InverseGaussian)
 _VARIANCES = {kind.variance_name: kind for kind in _TRUE}
-_FAMILIES = {
+_FAMILIES: dict[str, type[Family]] = {
     **{kind.true_name.lower(): kind for kind in _TRUE},
     **{"quasibinomial": Binomial, "quasipoisson": Poisson, "quasi": Family},
 }

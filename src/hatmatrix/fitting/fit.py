@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, ClassVar, Protocol, TypeVar
+from functools import partial
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -28,16 +28,19 @@ from hatmatrix.formula.model import Model, Specification
 from hatmatrix.formula.variables import NUMERIC, refuse_numbers_as_text
 from hatmatrix.linalg.parallel import add
 from hatmatrix.linalg.triangle import norms
-from hatmatrix.numerals import EPSILON, NA
+from hatmatrix.numerals import NA
 
 T = TypeVar("T")
 
 
-class lazy(cached_property[T]):
+class lazy(Generic[T]):
     """A cached property without the lock that Python 3.11 shares among all instances."""
 
-    def __get__(self, instance: Any, owner: Any = None) -> T:  # type: ignore[override]
-        value = instance.__dict__[self.attrname] = self.func(instance)
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self.compute = compute
+
+    def __get__(self, instance: Any, owner: Any = None) -> T:
+        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
         return value
 
 
@@ -93,7 +96,7 @@ class FittedRows:
     def leverage(self) -> Array:
         leverage = np.einsum("ij,ij->j", self.whitened, self.whitened) * self.working_weights
         leverage[leverage >= 1 - 1e-12] = 1
-        return leverage  # type: ignore[no-any-return]
+        return leverage
 
 
 class Method(Protocol):
@@ -222,10 +225,7 @@ class Fit:
 
     @lazy
     def constant_response(self) -> bool:
-        whole = self.solution.whole
-        spread = math.hypot(*whole.matrix[int(whole.intercept) :, -1].tolist())
-        level = abs(whole.matrix[0, -1] + whole.matrix[0, 0] * whole.shift[-1])
-        return bool(spread <= 4 * EPSILON * level * whole.intercept)
+        return self.solution.whole.constant_response
 
     def with_aliased(self, values: Array) -> Array:
         """Values for the kept columns, spread over all columns."""

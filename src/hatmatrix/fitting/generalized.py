@@ -69,12 +69,12 @@ class GlmRows(FittedRows):
 
     @lazy
     def pearson_residuals(self) -> Array:
-        return self.response_residuals * np.sqrt(self.prior / self.family.variance(self.mu))  # type: ignore[no-any-return]
+        return self.response_residuals * np.sqrt(self.prior / self.family.variance(self.mu))
 
     @lazy
     def deviance_residuals(self) -> Array:
         squares = np.maximum(self.prior * self.family.unit_deviance(self.y, self.mu), 0)
-        return np.copysign(np.sqrt(squares), self.response_residuals)  # type: ignore[no-any-return]
+        return np.copysign(np.sqrt(squares), self.response_residuals)
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class GlmFit(Fit):
         return self.scoring.deviance
 
     @lazy
-    def null_deviance(self) -> float:  # type: ignore[override]
+    def null_deviance(self) -> float:
         family = self.family
         if self.design.intercept and self.frame.recipe.offsets:
             start = Iterate(family, self.solution.predictor)
@@ -204,7 +204,7 @@ class GlmFit(Fit):
         return float(self.total(deviance))
 
     @lazy
-    def dispersion(self) -> float:  # type: ignore[override]
+    def dispersion(self) -> float:
         if not self.family.estimates_dispersion:
             return 1.0
         if self.family.is_linear or not self.df_resid:
@@ -215,6 +215,11 @@ class GlmFit(Fit):
     @property
     def parameters(self) -> int:
         return self.rank + self.family.has_scale
+
+    @property
+    def bic(self) -> float:
+        """Here, though not for `lm`, R counts the rows of weight zero."""
+        return math.log(self.frame.tally.rows) * self.parameters - 2 * self.loglik
 
     @lazy
     def loglik(self) -> float:
@@ -229,7 +234,7 @@ class GlmFit(Fit):
 
     @lazy
     def constant_response(self) -> bool:
-        return self.family.is_linear and Fit.__dict__["constant_response"].func(self)  # type: ignore[no-any-return]
+        return self.family.is_linear and self.solution.whole.constant_response
 
     @lazy
     def separated(self) -> list[str]:

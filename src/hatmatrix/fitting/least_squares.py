@@ -31,9 +31,9 @@ from hatmatrix.numerals import EPSILON
 # A block's response and weights, and anything else to be summed in the same pass.
 Target: TypeAlias = Callable[[Block], tuple[Array, Array | None, Any]]
 
-REFINE_ABOVE = 2e3
-REFLECT_ABOVE = 1e4
-REFLECT_LATER_ABOVE = 1e6  # for iterations, and where reflections would have to expand dummies
+_HARMLESS_INFLATION = 100
+_TWELVE_DIGITS = 5e3
+_TEN_DIGITS = 1e6  # will do for iterations, and where reflections would have to expand dummies
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +170,15 @@ class Reduction:
     def solve(self, tol: float, precise: bool = True) -> Solution:
         """A step of an iteration need not be `precise`: ten digits will do."""
         design = self.design
-        limit = REFLECT_ABOVE if precise and not design.strands else REFLECT_LATER_ABOVE
+        # The rounding of a long sum grows with the root of its length, whatever the method.
+        refine_above = min(
+            max(10 * math.sqrt(self.frame.tally.rows), _HARMLESS_INFLATION), _TWELVE_DIGITS
+        )
+        limit = (
+            min(10 * refine_above, _TWELVE_DIGITS)
+            if precise and not design.strands
+            else _TEN_DIGITS
+        )
         whole, inflation = self._cholesky(limit, tol)
         route, nearly = "cross products", list[int]()
         if whole:
@@ -186,7 +194,7 @@ class Reduction:
         if (
             precise
             and len(kept)
-            and not (inflation <= REFINE_ABOVE and self.products[-1, -1] <= REFINE_ABOVE * rss)
+            and not (inflation <= refine_above and self.products[-1, -1] <= refine_above * rss)
         ):
             if math.isinf(inflation):  # reflections lose only the square root
                 inflation = norms(triangle.inverse * triangle.sizes[:-1, None]).max()
@@ -242,7 +250,7 @@ class Reduction:
 def _inflation(scaled_inverse: Array) -> float:
     """The square of the largest singular value, or a bound on it if that is small enough."""
     bound = float(np.vdot(scaled_inverse.T, scaled_inverse.T))
-    if not REFINE_ABOVE < bound < math.inf:
+    if not _HARMLESS_INFLATION < bound < math.inf:
         return bound
     vector = scaled_inverse[np.argmax(norms(scaled_inverse, 1))]
     for _ in range(4):  # power iteration, from the worst column

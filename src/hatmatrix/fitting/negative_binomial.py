@@ -57,8 +57,8 @@ class EstimatedTheta(Generalized):
         for _ in range(self.maxit):
             family = NegativeBinomial(self.family.link, theta=theta.value)
             scoring = self.score(model, design, Iterate(family, fit.solution.predictor))
+            theta = _estimate(fit, self.maxit)  # one round behind the means, as MASS's is
             fit = GlmFit(model, self, scoring.solution, scoring, fit.counts)
-            theta = _estimate(fit, self.maxit)
             change = abs(fit.loglik - loglik) / math.sqrt(2 * max(1, fit.df_resid))
             loglik = fit.loglik
             if settled := change + abs(theta.value - family.theta) <= self.epsilon:

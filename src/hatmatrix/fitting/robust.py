@@ -130,11 +130,11 @@ class RobustFit(Fit):
         return math.inf
 
     @lazy
-    def deviance(self) -> float:  # type: ignore[override]
+    def deviance(self) -> float:
         return float(self.total(lambda rows: rows.pearson_residuals @ rows.pearson_residuals))
 
     @lazy
-    def dispersion(self) -> float:  # type: ignore[override]
+    def dispersion(self) -> float:
         """Huber's (1981, section 7.6) corrected factor for the inverse of X'X."""
         if not (self.scale and self.df_resid):
             return 0.0 if self.df_resid else math.nan

@@ -37,7 +37,7 @@ class Block:
     def __getitem__(self, name: str) -> Array:
         """A variable as it is stored. Several columns come as the rows of an array."""
         value = self.rows.values[name]
-        return value.at(self.positions) if isinstance(value, Matrix) else value[self.positions]  # type: ignore[no-any-return]
+        return value.at(self.positions) if isinstance(value, Matrix) else value[self.positions]
 
     def stored(self, name: str) -> Any:
         """Like indexing, but a basis stays the vectors that it is made from."""

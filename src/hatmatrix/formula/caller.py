@@ -28,7 +28,7 @@ class Caller:
     def here(cls) -> "Caller":
         frame: FrameType | None = sys._getframe()
         while frame and (module := frame.f_globals.get("__name__", "")).startswith("hatmatrix."):
-            frame = None if module == "hatmatrix.cli" else frame.f_back
+            frame = None if module.startswith("hatmatrix.cli") else frame.f_back
         return cls(frame)
 
     def find(self, name: str) -> Any:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate, product
+from itertools import accumulate, pairwise, product
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -93,7 +93,7 @@ class Strand:
                 assert part.contrast
                 cells = cells * part.contrast.levels + block[part.name]
             block.cache[self.key] = cells
-        return block.cache[self.key]  # type: ignore[no-any-return]
+        return block.cache[self.key]
 
     def times(self, block: Block, values: Array | None) -> Array | None:
         """The strand's number times `values`; None stands for ones."""
@@ -124,7 +124,9 @@ def _strands(piece: Piece, start: int) -> Iterable[Strand]:
         coding = sparse.kron(part.contrast.sparse(), coding, format="csr")
     shape = [len(part.suffixes) for part in piece.parts]
     places = start + np.arange(len(piece.names)).reshape(shape, order="F")
-    choices = [[slice(None)] if p.contrast else range(len(p.suffixes)) for p in piece.parts]
+    choices: list[Any] = [
+        [slice(None)] if p.contrast else range(len(p.suffixes)) for p in piece.parts
+    ]
     for choice in product(*choices):
         numeric = tuple((p, k) for p, k in zip(piece.parts, choice) if isinstance(k, int))
         yield Strand(factors, numeric, places[choice].ravel("F"), sparse.csr_array(coding))
@@ -137,7 +139,7 @@ class Design:
         self.pieces, self.intercept = tuple(pieces), intercept
         ends = list(accumulate((len(piece.names) for piece in pieces), initial=int(intercept)))
         self.width = ends[-1]
-        self.spans = [range(start, stop) for start, stop in zip(ends, ends[1:])]
+        self.spans = [range(start, stop) for start, stop in pairwise(ends)]
         self.strands: list[Strand] = []
         self._dense: list[tuple[Piece, str | None, Any]] = []
         places = [0] * intercept
@@ -203,7 +205,7 @@ class Design:
         result = coefficients[self.dense_places[:-1]] @ block.cache[key][:-1]
         for strand in self.strands:
             result += strand.linear(block, coefficients)
-        return result  # type: ignore[no-any-return]
+        return result
 
     def take_dense(self, block: Block, shift: Array) -> Array:
         """`dense`, to be overwritten."""

@@ -88,7 +88,7 @@ def ifelse(test: Any, yes: Any, no: Any) -> Any:
     if any(isinstance(each, Factor) and not each.text for each in (yes, no)):
         raise FormulaError("ifelse() would lose a factor's labels. Wrap it in as.character().")
     if isinstance(yes, Factor) or isinstance(no, Factor):
-        return text(np.select([flags == 1, flags == 0], [strings(yes), strings(no)], None))  # type: ignore[arg-type]
+        return text(np.where(np.isnan(flags), np.nan, np.where(flags, strings(yes), strings(no))))
     chosen = np.select([flags == 1, flags == 0], [numbers(yes), numbers(no)], np.nan)
     return Logical(chosen) if isinstance(yes, Logical) and isinstance(no, Logical) else chosen
 
@@ -104,7 +104,7 @@ def as_date(x: Any, format: str = "ISO8601") -> Times:
 
 @register("cbind", columns=0)
 def cbind(*values: Any, spelt: Sequence[tuple[Node, str | None]]) -> Matrix:
-    operators.check_lengths(*values)
+    operators.check_lengths(values[0], *values)
     columns, names = list[Array](), list[str]()
     for value, (node, keyword) in zip(values, spelt):
         if isinstance(value, Matrix):

@@ -1,7 +1,7 @@
 """Functions that make factors, and that take them apart."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise, product
@@ -19,7 +19,7 @@ from hatmatrix.formula.registry import register
 from hatmatrix.formula.summaries import learner
 from hatmatrix.formula.values import Matrix, as_factor, labels_of, numbers
 from hatmatrix.formula.whole import Whole
-from hatmatrix.numerals import format_general
+from hatmatrix.numerals import NA, format_general
 
 _MOST_CELLS = 1_000_000
 
@@ -63,9 +63,12 @@ def _used_levels(x: Whole) -> tuple[str, ...]:
 def factor(
     x: Whole, levels: Any = None, labels: Any = None, exclude: Any = np.nan, ordered: Any = None
 ) -> Callable[[Any], Factor]:
-    if exclude is None:
-        raise FormulaError("NA cannot be a level. Use ifelse(is.na(x), 'missing', x).")
-    excluded = labels_of(exclude) if np.any(exclude == exclude) else ()
+    listed = np.atleast_1d([] if exclude is None else exclude)
+    if levels is None and not pd.isna(listed).any() and x.has_missing():
+        raise FormulaError(
+            "NA would be a level. Exclude it too, or use ifelse(is.na(x), 'none', x)."
+        )
+    excluded = labels_of(listed[~pd.isna(listed)])
     if levels is None and labels is None and not excluded and not ordered:
         return partial(_factor, None, (), ordered)
     chosen = _used_levels(x) if levels is None else labels_of(levels)
@@ -105,7 +108,7 @@ def relevel(x: Whole, ref: Any) -> Callable[[Any], Factor]:
     return partial(with_levels, (first, *(each for each in levels if each != first)), x.name)
 
 
-def _crossed(parts: list[Callable[[Any], Factor]], keys: Array, *values: Any) -> Factor:
+def _crossed(parts: Sequence[Callable[[Any], Factor]], keys: Array, *values: Any) -> Factor:
     codes, stride, missing = np.zeros(len(values[0]), np.intp), 1, False
     for part, value in zip(parts, values):
         each = part(value)
@@ -122,7 +125,7 @@ def interaction(*columns: Whole, drop: bool = False, sep: str = ".") -> Callable
         raise FormulaError(f"it has more than {_MOST_CELLS:,} combinations, which is the limit.")
     keys = np.array([sep.join(cell[::-1]) for cell in product(*levels[::-1])], object)
     parts = [partial(with_levels, each, x.name) for each, x in zip(levels, columns)]
-    return partial(_crossed, parts, keys)  # type: ignore[arg-type]
+    return partial(_crossed, parts, keys)
 
 
 def _binned(
@@ -197,7 +200,7 @@ def _as_numeric(levels: tuple[str, ...], name: str, whole: bool, x: Any) -> Arra
         if words:
             warn(f"as.numeric({name}) made NA of {listing(map(repr, words), 3)}.", DataWarning)
         parsed[~np.isnan(parsed)] = x.keys[~np.isnan(parsed)].astype(float)  # to the last bit
-        x = x.spread(parsed, np.nan)
+        x = x.spread(np.where(np.isnan(parsed), NA, parsed), NA)
     return np.trunc(numbers(x)) if whole else numbers(x)
 
 

@@ -46,9 +46,9 @@ class RowResult:
         if self.skip_weightless and len(rows):
             weights = self.skip_weightless
             wanted = map_blocks(rows, weights, 1, self.size)[0] != 0
-        if self.padding is not None and rows.kept is not rows.chosen:
+        if self.padding is not None and rows.kept is not None and rows.kept is not rows.chosen:
             shown = rows.chosen
-            complete = np.isin(np.arange(len(rows.index)) if shown is None else shown, rows.kept)  # type: ignore[arg-type]
+            complete = np.isin(np.arange(len(rows.index)) if shown is None else shown, rows.kept)
             values = _padded(values, complete, self.padding)
             wanted = None if wanted is None else _padded(wanted[None], complete, True)[0]
         index = rows.index.view() if shown is None else rows.index[shown]
@@ -80,6 +80,9 @@ class ModelFrame:
     The levels of streamed data are first taken from one chunk, and the first full pass checks
     them, so that most fits read their files only once. See `settled`.
     """
+
+    tally: Tally
+    variables: dict[str, Variable]
 
     def __init__(self, recipe: Recipe, source: Source, known: dict[str, Any]) -> None:
         self.recipe, self.source = recipe, source
@@ -133,7 +136,8 @@ class ModelFrame:
                 raise _MoreLevelsError
         if (tally.rows, tally.described()) != (self.tally.rows, self.variables):
             raise DataError("The data has changed since the model was fitted. Fit it again.")
-        return result[0]  # type: ignore[no-any-return]
+        merged: T = result[0]
+        return merged
 
     def sample(self, measure: Callable[[Block], T]) -> T:
         """Measure a few rows."""

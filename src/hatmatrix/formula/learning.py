@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from functools import partial
 from typing import Any
@@ -160,7 +159,7 @@ class Learner:
                 state = stateful()
                 call_with_pandas(state.memorize_chunk, arguments)
                 state.memorize_finish()
-                function = scope.learned[call.text] = partial(stateful.transform, copy.copy(state))
+                function = scope.learned[call.text] = partial(stateful.transform, state)
             value = from_python(call_with_pandas(function, arguments), call.text)
         is_summary = value is None or len(value) != self.table.length
         (scope.learned if is_summary else self.known)[call.text] = value

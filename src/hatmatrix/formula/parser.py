@@ -85,7 +85,7 @@ class _Parser:
         if len(text) > MOST_CHARACTERS:
             raise FormulaError(f"A formula is limited to {MOST_CHARACTERS:,} characters.")
         self.text = text
-        self.depth = 0
+        self.depth = {"brackets": 0, "operators": 0}
         self.next = _Token("start", "", 0)
         self.advance()
 
@@ -138,12 +138,12 @@ class _Parser:
         text = "^" if self.next.text == "**" else self.next.text
         return text, _SPECIAL if text.startswith("%") else _PRECEDENCE.get(text, 0)
 
-    def nested(self, weakest: int = 1) -> Node:
-        self.depth += 1
-        if self.depth > MOST_NESTING:
+    def nested(self, weakest: int = 1, by: str = "brackets") -> Node:
+        self.depth[by] += 1
+        if self.depth[by] > MOST_NESTING:
             self.fail(f"This term is nested more than {MOST_NESTING} deep. Compute it as a column.")
         node = self.expression(weakest)
-        self.depth -= 1
+        self.depth[by] -= 1
         return node
 
     def expression(self, weakest: int = 1) -> Node:
@@ -155,8 +155,7 @@ class _Parser:
                     self.fail("Comparisons cannot be chained. Write a < x & x < b.")
                 operators.append(self.operator()[0])
                 self.advance()
-                power = precedence == _POWER
-                operands.append(self.nested(_POWER) if power else self.expression(precedence + 1))
+                operands.append(self.nested(min(precedence + 1, _POWER), "operators"))
             node = syntax.Chain(operands, operators)
         return node
 
@@ -168,7 +167,7 @@ class _Parser:
         if kind == "number":
             digits = text.removesuffix("L")
             value = int(digits, 16) if digits[:2].lower() == "0x" else float(digits)
-            return syntax.Number(float(value), digits != text and value % 1 == 0)
+            return syntax.Number(float(value))
         if kind == "string":
             return syntax.String(_unquoted(text))
         if kind == "backticked":

@@ -34,7 +34,7 @@ class Function:
         given: dict[str, Node] = {}
         loose: list[tuple[str | None, Node]] = []
         for keyword, node in zip(call.keywords, call.children):
-            name = _parameter(keyword, names, partial=not variadic) if keyword else None
+            name = _parameter(keyword, names, partial=not self.spells) if keyword else None
             if name in given or (keyword and not name and not self.spells):
                 takes = listing(each.strip("_").replace("_", ".") for each in names)
                 raise FormulaError(f"{call.function}() cannot take {keyword} here. It has {takes}.")

@@ -204,10 +204,11 @@ def _first_row(flags: Array, index: pd.Index, among: Array | None) -> Any:
 
 def _refuse_infinite(name: str, value: Any, rows: Rows) -> None:
     for column in value.inputs if isinstance(value, Matrix) else [value]:
-        if isinstance(column, np.ndarray) and (infinite := np.isinf(column)).any():
-            if rows.kept is None or infinite[rows.kept].any():
-                row = _first_row(infinite, rows.index, rows.kept)
-                raise DataError(
-                    f"{name} is infinite in row {row!r}. Correct that value, or leave such rows "
-                    "out with subset=."
-                )
+        if not (isinstance(column, np.ndarray) and (infinite := np.isinf(column)).any()):
+            continue
+        if rows.kept is None or infinite[rows.kept].any():
+            row = _first_row(infinite, rows.index, rows.kept)
+            raise DataError(
+                f"{name} is infinite in row {row!r}. Correct that value, or leave such rows "
+                "out with subset=."
+            )

@@ -74,8 +74,8 @@ class Quoted(Name):
 
 
 class Number(Node):
-    def __init__(self, value: float, integer: bool = False) -> None:
-        super().__init__(f"{value:.0f}L" if integer else format_number(value, 15))
+    def __init__(self, value: float) -> None:
+        super().__init__(format_number(value, 15))
         self.value = value
 
 

@@ -167,7 +167,7 @@ class _Expansion:
             )
         if isinstance(node, Chain) and set(node.operators) <= _MODEL_OPERATORS:
             return self.chain(node, adding)
-        if node.text in ("0", "1", "0L", "1L", "TRUE", "FALSE"):
+        if node.text in ("0", "1", "TRUE", "FALSE"):
             self.intercept = adding == (node.text[0] in "1T")
             return {}
         if node.text == "NULL":

@@ -111,9 +111,9 @@ def _with_sum_contrasts(fit: Fit) -> Fit:
     if not factors:
         return fit
     model = replace(model, spec=replace(model.spec, codings=dict.fromkeys(factors, SUM)))
-    method: Any = replace(fit.method, start=None) if isinstance(fit, GlmFit) else fit.method
+    method = replace(fit.method, start=None) if isinstance(fit, GlmFit) else fit.method
     with np.errstate(all="ignore"):
-        return method.fit(model, model.design())  # type: ignore[no-any-return]
+        return method.fit(model, model.design())
 
 
 def _marginal_changes(models: Submodels, relatives_stay: bool) -> tuple[Array, Array]:

@@ -81,10 +81,14 @@ def variance_inflation(fit: Fit) -> Columns:
 
     spans = fit.design.spans
     df = np.array(list(map(len, spans)))
-    values = np.array([
-        alone[s.start] if len(s) == 1 else np.exp(2 * (log_volume(columns[:, s]) + log_volume(rows[s].T)))
-        for s in spans
-    ])  # fmt: skip
+    values = np.array(
+        [
+            alone[s.start]
+            if len(s) == 1
+            else np.exp(2 * (log_volume(columns[:, s]) + log_volume(rows[s].T)))
+            for s in spans
+        ]
+    )
     table = {"GVIF": values, "Df": df, "GVIF^(1/(2*Df))": values ** (0.5 / df)}
     return Columns(fit.design.labels, table, {"high": values ** (1 / df) >= HIGH_VIF})
 
@@ -116,7 +120,7 @@ def centred_products(fit: Fit, less_offset: bool = False) -> Array:
     generalized = isinstance(fit, GlmFit) and not fit.family.is_linear
     triangle = getattr(fit, "ordinary", fit.solution).whole
     if fit.design.intercept and not (generalized or (fit.frame.recipe.offsets and not less_offset)):
-        return triangle.matrix[1:, 1:].T @ triangle.matrix[1:, 1:]  # type: ignore[no-any-return]
+        return triangle.matrix[1:, 1:].T @ triangle.matrix[1:, 1:]
     view = fit.view
 
     def target(block: Block) -> tuple[Array, Array, Any]:
@@ -130,7 +134,7 @@ def centred_products(fit: Fit, less_offset: bool = False) -> Array:
 
 
 def about_means(products: Array) -> Array:
-    return products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])  # type: ignore[no-any-return]
+    return products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])
 
 
 def standardized_coefficients(fit: Fit) -> Array:

@@ -13,7 +13,7 @@ from hatmatrix.numerals import NA
 
 def t_pvalue(statistic: Array, df: float) -> Array:
     size = -np.abs(statistic)
-    return 2 * (special.ndtr(size) if df == math.inf else special.stdtr(df, size))  # type: ignore[no-any-return]
+    return 2 * (special.ndtr(size) if df == math.inf else special.stdtr(df, size))
 
 
 def t_quantile(alpha: float, df: float) -> float:
@@ -55,8 +55,8 @@ def range_pvalue(statistics: Array, groups: int, df: float) -> Array:
     SciPy's takes 10 ms a value, and a table may have thousands. Both integrands are smooth and
     vanish at their ends, where the trapezoid rule is accurate to rounding.
     """
-    ends = np.log(special.chdtri(df, [1 - 1e-15, 1e-15]) / df) / 2
-    logs = np.linspace(*ends, max(48, int((ends[1] - ends[0]) * 16)))
+    low, high = np.log(special.chdtri(df, [1 - 1e-15, 1e-15]) / df) / 2
+    logs = np.linspace(low, high, max(48, int((high - low) * 16)))
     weights = np.exp(df * (logs - np.expm1(2 * logs) / 2))
     z = np.linspace(-8.5, 8.5, 137)
     below, density = special.ndtr(z), np.exp(-z * z / 2)
@@ -66,7 +66,7 @@ def range_pvalue(statistics: Array, groups: int, df: float) -> Array:
         within = below - special.ndtr(z - statistic * np.exp(logs)[:, None])
         return float(weights @ (below ** (groups - 1) - within ** (groups - 1)) @ density)
 
-    return np.clip([tail(each) for each in statistics] / weights.sum(), 0, 1)  # type: ignore[no-any-return]
+    return np.clip([tail(each) for each in statistics] / weights.sum(), 0, 1)
 
 
 def quadratic_form_below_zero(eigenvalues: Array) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from itertools import combinations, product
 from typing import Any
 
@@ -25,12 +26,23 @@ def restrictions(fit: Fit, hypothesis: Any) -> tuple[Array, Array]:
     import patsy
 
     names = fit.design.names
+    # Patsy would take the bracket of "(Intercept)" for its own, so it is given plain names.
+    plain = {name: f"b{k}_" for k, name in enumerate(names)}
+    any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    if isinstance(hypothesis, list | tuple) and all(isinstance(x, str) for x in hypothesis):
+        hypothesis = ", ".join(hypothesis)
+    given = hypothesis
+    if isinstance(hypothesis, str):
+        hypothesis = re.sub(rf"(?<![\w.])({any_name})(?![\w.])", lambda m: plain[m[0]], hypothesis)
     try:
-        constraint = patsy.DesignInfo(names).linear_constraint(hypothesis)
+        constraint = patsy.DesignInfo([f"b{k}_" for k in range(len(names))]).linear_constraint(
+            hypothesis
+        )
     except (patsy.PatsyError, ValueError, TypeError) as error:
+        cause = getattr(error, "message", error)
         raise ModelError(
-            f"The hypothesis cannot be read: {error}\nWrite equations such as 'a = b, 2*c = 1' in "
-            f"the coefficients {listing(names, 20)}."
+            f"The hypothesis {given!r} cannot be read: {cause}. Write equations such as "
+            f"'a = b, 2*c = 1' in the coefficients {listing(names, 20)}."
         ) from None
     matrix, kept = constraint.coefs, fit.solution.kept
     if aliased := [names[k] for k in np.flatnonzero(matrix.any(axis=0)) if k not in kept]:

@@ -59,7 +59,7 @@ class Influence:
     def sigma(self) -> Array:
         """The residual standard deviation without the row."""
         rest = np.maximum(self.scales.deviance - self.residuals * self.deleted, 0)
-        return np.sqrt(rest / (self.scales.df - 1 if self.scales.df > 1 else np.nan))  # type: ignore[no-any-return]
+        return np.sqrt(rest / (self.scales.df - 1 if self.scales.df > 1 else np.nan))
 
     @lazy
     def _studentized(self) -> Array:
@@ -87,18 +87,18 @@ class Influence:
 
     @property
     def dffits(self) -> Array:
-        return self._studentized * np.sqrt(self.hat / self.free)  # type: ignore[no-any-return]
+        return self._studentized * np.sqrt(self.hat / self.free)
 
     @property
     def covratio(self) -> Array:
         df = self.scales.df
         shrinkage = (df - 1 + self._studentized**2) / df
-        return 1 / (self.free * np.exp(self.scales.rank * np.log(shrinkage)))  # type: ignore[no-any-return]
+        return 1 / (self.free * np.exp(self.scales.rank * np.log(shrinkage)))
 
     def _moves(self, root: Array, divisor: Any) -> Array:
         moves = root @ self.rows.whitened
         moves *= self.deleted * np.sqrt(self.rows.working_weights) / divisor
-        return moves  # type: ignore[no-any-return]
+        return moves
 
     @property
     def dfbeta(self) -> Array:
@@ -154,8 +154,7 @@ def outliers(fit: Fit, cutoff: float, most: int) -> Columns:
 
     count, found = merge(fit.reduce(largest, merge, wide=True), (0, []))
     values = np.array([value for value, _ in found])
-    gaussian = not isinstance(fit, GlmFit) or fit.family.name == "gaussian"
-    pvalues = t_pvalue(values, fit.df_resid - 1 if gaussian else math.inf)
+    pvalues = t_pvalue(values, math.inf if fit.method.name == "glm" else fit.df_resid - 1)
     significant = int(np.sum(count * pvalues <= cutoff))
     shown = slice(max(significant, 1))
     adjusted = np.where(count * pvalues > 1, NA, count * pvalues)

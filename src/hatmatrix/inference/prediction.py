@@ -109,7 +109,7 @@ def warn_if_not_estimable(places: Places) -> None:
 def multiplier(places: Places, interval: str, level: float, simultaneous: str | None) -> float:
     """How many standard errors an interval reaches out."""
     fit = places.fit
-    df = fit.test_df if fit.method.name == "glm" else fit.df_resid
+    df = fit.test_df
     if (
         interval == "prediction"
         and places.source
@@ -176,7 +176,7 @@ def column_means(fit: Fit) -> Array:
     )
     means = shift + np.append(sums / fit.frame.tally.rows, 0)
     means[0] = 0
-    return means  # type: ignore[no-any-return]
+    return means
 
 
 def term_forecast(fit: Fit, with_errors: bool) -> tuple[Callable[[Block], list[Array]], float]:

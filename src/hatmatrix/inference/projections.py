@@ -21,12 +21,13 @@ class Projection(LinearOperator):  # type: ignore[misc]
         self.name, self.identity, self.parts = name, identity, parts
 
     def __repr__(self) -> str:
-        return f"<{self.shape[0]} x {self.shape[0]} operator {self.name}; .toarray() gives its entries>"
+        rows = self.shape[0]
+        return f"<{rows} x {rows} operator {self.name}; .toarray() gives its entries>"
 
     def _matmat(self, values: Any) -> Array:
         values = np.asarray(values, float)
         parts = (sign * basis.T @ (basis @ values) for sign, basis in self.parts)
-        return sum(parts, self.identity * values)  # type: ignore[no-any-return]
+        return sum(parts, self.identity * values)
 
     _matvec = _matmat
 
@@ -51,4 +52,4 @@ class Projection(LinearOperator):  # type: ignore[misc]
         signed = np.vstack([sign * basis for sign, basis in self.parts])
         dense = signed.T @ np.vstack([basis for _, basis in self.parts])
         dense[np.diag_indices(rows)] += self.identity
-        return dense  # type: ignore[no-any-return]
+        return dense

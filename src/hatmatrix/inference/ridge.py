@@ -56,23 +56,23 @@ class RidgePath:
         return values.astype(float)
 
     def _inverses(self, c: Array) -> Array:
-        return 1 / (self.eigenvalues + c[:, None])  # type: ignore[no-any-return]
+        return 1 / (self.eigenvalues + c[:, None])
 
     def coefficients(self, c: Array) -> Array:
-        return (self._inverses(c) * self.singular * self.projections) @ self.directions  # type: ignore[no-any-return]
+        return (self._inverses(c) * self.singular * self.projections) @ self.directions
 
     def vif(self, c: Array) -> Array:
-        return (self._inverses(c) ** 2 * self.eigenvalues) @ self.directions**2  # type: ignore[no-any-return]
+        return (self._inverses(c) ** 2 * self.eigenvalues) @ self.directions**2
 
     def df(self, c: Array) -> Array:
         """Without the intercept."""
-        return self._inverses(c) @ self.eigenvalues  # type: ignore[no-any-return]
+        return self._inverses(c) @ self.eigenvalues
 
     def relative_rss(self, c: Array) -> Array:
-        return self.unexplained + (self._inverses(c) * c[:, None]) ** 2 @ self.projections**2  # type: ignore[no-any-return]
+        return self.unexplained + (self._inverses(c) * c[:, None]) ** 2 @ self.projections**2
 
     def gcv(self, c: Array) -> Array:
-        return self.relative_rss(c) * (self.spreads[-1] / (self.fit.nobs - self.df(c))) ** 2  # type: ignore[no-any-return]
+        return self.relative_rss(c) * (self.spreads[-1] / (self.fit.nobs - self.df(c))) ** 2
 
     def press(self, c: Array) -> Array:
         """Exact leave-one-out error, with the penalty and the scaling of the whole data."""

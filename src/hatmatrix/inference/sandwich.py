@@ -24,7 +24,7 @@ KINDS = ("HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5")
 
 
 def _scores(rows: FittedRows) -> Array:
-    return rows.whitened * (rows.working_weights * rows.working_residuals)  # type: ignore[no-any-return]
+    return rows.whitened * (rows.working_weights * rows.working_residuals)
 
 
 def _discount(kind: str, relative: Array, largest: float) -> Any:
@@ -51,7 +51,7 @@ def heteroskedastic(fit: Fit, kind: str) -> Array:
     if np.isnan(middle).any():
         warn(f"A row has leverage 1, so {kind} is undefined. HC0 and HC1 are not.", DataWarning)
     factor = fit.nobs / (fit.df_resid or np.nan) if kind == "HC1" else 1
-    return fit.solution.root @ middle @ fit.solution.root.T * factor  # type: ignore[no-any-return]
+    return fit.solution.root @ middle @ fit.solution.root.T * factor
 
 
 def _with_clusters(fit: Fit, cluster: Any, caller: Caller) -> tuple[Fit, Sequence[str]]:
@@ -99,7 +99,7 @@ def clustered(fit: Fit, kind: str | None, cluster: Any, caller: Caller) -> Array
         for chosen in combinations(names, count):
             middle += (-1) ** (count + 1) * _cluster_meat(fit, chosen, kind)
     factor = (fit.nobs - 1) / (fit.df_resid or np.nan) if kind == "HC1" else 1
-    return fit.solution.root @ middle @ fit.solution.root.T * factor  # type: ignore[no-any-return]
+    return fit.solution.root @ middle @ fit.solution.root.T * factor
 
 
 def _cluster_meat(fit: Fit, names: Sequence[str], kind: str) -> Array:
@@ -117,11 +117,11 @@ def _cluster_meat(fit: Fit, names: Sequence[str], kind: str) -> Array:
     if count < 2:
         raise DataError("Clustered errors need at least two clusters.")
     if not corrected:
-        return scores @ scores.T * count / (count - 1)  # type: ignore[no-any-return]
+        return scores @ scores.T * count / (count - 1)
     leverages, axes = np.linalg.eigh(totals[rank + 1 :].T.reshape(count, rank, rank))
     free = np.where(leverages < 1 - 1e-10, 1 - leverages, np.inf) ** (0.5 if kind == "HC2" else 1)
     scores = np.einsum("gij,gj->ig", axes, np.einsum("gij,ig->gj", axes, scores) / free)
-    return scores @ scores.T  # type: ignore[no-any-return]
+    return scores @ scores.T
 
 
 def covariance(fit: Fit, vcov: Any, cluster: Any, caller: Caller) -> Array:
@@ -136,9 +136,9 @@ def covariance(fit: Fit, vcov: Any, cluster: Any, caller: Caller) -> Array:
             )
         return matrix if len(matrix) == fit.rank else matrix[np.ix_(kept, kept)]
     if vcov is None and cluster is None:
-        return fit.covariance_root @ fit.covariance_root.T  # type: ignore[no-any-return]
+        return fit.covariance_root @ fit.covariance_root.T
     if hasattr(fit, "ordinary"):
         raise ModelError("Sandwich covariances are for lm and glm fits, not for rlm.")
     if cluster is not None:
         return clustered(fit, vcov, cluster, caller)
-    return heteroskedastic(fit, one_of("vcov", vcov, KINDS))
+    return heteroskedastic(fit, one_of("vcov", str(vcov), KINDS))

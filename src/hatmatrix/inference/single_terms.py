@@ -76,7 +76,6 @@ def changes(
             if normal
             else (deviances - base.deviance) / dispersion
         )
-    counted = ranks + (rows - models.nobs if is_glm else 0)  # R counts weightless rows here
     df, gap = np.abs(ranks - base.rank) * 1.0, np.abs(deviances - base.deviance)
     gap[df == 0] = 0
     df[0] = gap[0] = NA
@@ -86,7 +85,7 @@ def changes(
         else {"Df": df, "Sum of Sq": gap, "RSS": deviances}
     )
     if models.lack_of_likelihood == models.lack_of_likelihood:
-        table["AIC"] = models.lack_of_likelihood + np.append(0, misfit[1:]) + penalty * counted
+        table["AIC"] = models.lack_of_likelihood + np.append(0, misfit[1:]) + penalty * ranks
     if test == "F":
         error_df = models.nobs - np.maximum(ranks, base.rank)
         statistics = f_statistic(gap, df, ratio(np.minimum(deviances, base.deviance), error_df))

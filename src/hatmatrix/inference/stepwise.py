@@ -107,7 +107,9 @@ class Search:
 
     def _criterion(self) -> float:
         models = self.models
-        counted = models.base.rank + models.model.frame.tally.rows - models.nobs
+        counted = models.base.rank
+        if models.fit.method.name == "lm":  # R's running AIC counts the rows of weight zero too
+            counted += models.model.frame.tally.rows - models.nobs
         value = models.lack_of_likelihood + self.penalty * counted
         if self.rule.criterion != "F" and not math.isfinite(value):
             cause = "fits perfectly" if value == -math.inf else "has no finite likelihood"
@@ -151,7 +153,9 @@ class Search:
             return self._by_f(moves, table["Pr(>F)"][1:], table["F value"][1:])
         return moves[order[0] - 1] if order[0] else None
 
-    def _by_f(self, moves: Sequence[tuple[str, Term]], pvalues: Any, statistics: Any) -> Any:
+    def _by_f(
+        self, moves: Sequence[tuple[str, Term]], pvalues: Any, statistics: Any
+    ) -> tuple[str, Term] | None:
         """Remove the weakest term if it fails; otherwise enter the strongest if it passes."""
         ranked = sorted(zip(pvalues, -statistics, range(len(moves))))
         out = [k for p, _, k in ranked if moves[k][0] == "-" and p > self.rule.alpha_remove]

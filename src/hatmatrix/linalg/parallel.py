@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, reduce
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -43,7 +44,7 @@ def fold(tasks: Sequence[S], measure: Callable[[S], T], merge: Callable[[T, T], 
     try:
         ends = [len(tasks) * k // count for k in range(count + 1)]
         with _blas().limit(limits=1), ThreadPoolExecutor(count - 1) as pool:
-            others = pool.map(run, [tasks[a:b] for a, b in zip(ends[1:], ends[2:])])
+            others = pool.map(run, [tasks[a:b] for a, b in pairwise(ends[1:])])
             return reduce(merge, others, run(tasks[: ends[1]]))
     finally:
         _in_use.release()

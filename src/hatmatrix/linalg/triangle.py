@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from hatmatrix.arrays import Array
+from hatmatrix.numerals import EPSILON
 
 ROUNDING = 1e-13  # a column this small beside the numbers it came from is rounding error
 _CLEARLY_INDEPENDENT = 1e-3
@@ -77,6 +79,13 @@ class Triangle:
         if not self.intercept:
             return self.spreads
         return np.asarray(np.hypot(self.spreads, self.matrix[0] + self.matrix[0, 0] * self.shift))
+
+    @property
+    def constant_response(self) -> bool:
+        """Up to rounding. Without an intercept, only a response of zeros counts."""
+        spread = math.hypot(*self.matrix[int(self.intercept) :, -1].tolist())
+        level = abs(self.matrix[0, -1] + self.matrix[0, 0] * self.shift[-1])
+        return bool(spread <= 4 * EPSILON * level * self.intercept)
 
     def unshifted(self) -> Array:
         matrix = self.matrix.copy()

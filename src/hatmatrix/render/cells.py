@@ -60,9 +60,8 @@ def coefficients(table: pd.DataFrame, digits: int = 4) -> Grid:
 
 def anova(table: pd.DataFrame) -> Grid:
     names = list(map(str, table.columns))
-    statistics = [k for k, name in enumerate(names) if name in ("F value", "Cp", "Chisq")]
-    sums = ("Sum ", "Mean ", "Deviance")
-    zapped = [k for k, name in enumerate(names) if name.startswith(sums) or name.endswith("Df")]
+    statistics = [k for k, name in enumerate(names) if name[:7] in ("F", "F value", "Cp", "Chisq")]
+    zapped = [k for k, name in enumerate(names) if k not in statistics and name != "Df"]
     return _with_tests(table, 5, "", [], statistics, zapped)
 
 
@@ -89,12 +88,6 @@ def _with_tests(
         decimals = digits - 1 - (math.floor(math.log10(smallest)) if smallest < math.inf else 0)
         shown = round_as_r(joint.ravel(), max(1, decimals))
         texts[estimates] = np.reshape(_padded(format_numbers(shown, digits)), joint.shape)
-    body, numbers = texts[: len(names) - has_p], values[: len(names) - has_p]
-    looks_zero = np.reshape(
-        [not text.strip(" -0.") or text.strip() == "0e+00" for text in body.flat], body.shape
-    )
-    if (lost := looks_zero.astype(bool) & (numbers != 0)).any():
-        body[lost] = _padded(format_numbers(numbers[lost], max(1, digits - 1)))
     if has_p:
         known = ~np.isnan(values[-1])
         texts[-1], texts[-1, known] = "NaN", format_pvalues(values[-1, known], test_digits)

@@ -77,7 +77,7 @@ def single_terms(fit: Fit, action: str) -> str:
 
 
 def step(first: bool, value: float, model: Formula) -> str:
-    shown = format_number(float(round_as_r(value, 2)))  # type: ignore[arg-type]
+    shown = format_number(float(round_as_r(value, 2)))
     return f"{'Start' if first else chr(10) + 'Step'}:  AIC={shown}\n{formula(model)}\n"
 
 

@@ -79,8 +79,10 @@ def brief(fit: Fit) -> str:
         lines = [
             f"\nCall:  {call(fit)}\n",
             *_estimates(fit),
-            "\n" * (not fit.design.width)
-            + f"\nDegrees of Freedom: {fit.df_resid + fit.df_model} Total (i.e. Null);  {fit.df_resid} Residual",
+            "\n"
+            * (not fit.design.width)
+            + f"\nDegrees of Freedom: {fit.df_resid + fit.df_model} Total (i.e. Null);  "
+            f"{fit.df_resid} Residual",
             *_deleted(fit),
             f"Null Deviance:\t    {_rounded(fit.null_deviance)}",
             f"Residual Deviance: {_rounded(fit.deviance)} \tAIC: {_rounded(fit.aic)}",
@@ -91,6 +93,11 @@ def brief(fit: Fit) -> str:
     return "\n".join(lines)
 
 
+def _flush_left(name: str, texts: list[str]) -> tuple[str, list[str]]:
+    size = max(len(name), len(texts[0]))
+    return name.ljust(size), [text.ljust(size) for text in texts]
+
+
 def _coefficients(fit: Fit, table: pd.DataFrame) -> str:
     if not fit.design.width:
         return "No Coefficients"
@@ -98,19 +105,19 @@ def _coefficients(fit: Fit, table: pd.DataFrame) -> str:
     note = f" ({aliased} not defined because of singularities)" if aliased else ""
     grid = cells.alike(table, 4, 4) if isinstance(fit, RobustFit) else cells.coefficients(table)
     if isinstance(fit, RobustFit):
-        grid.columns[:] = [(name.ljust(len(texts[0])), texts) for name, texts in grid.columns]
+        grid.columns[:] = [_flush_left(name, texts) for name, texts in grid.columns]
     return f"Coefficients:{note}\n{grid.text()}"
 
 
-def _residuals(fit: Fit, shown: ShownResiduals, zapped: bool) -> str:
-    title = f"{'Weighted ' * shown.weighted}Residuals:\n"
+def _residuals(fit: Fit, shown: ShownResiduals, linear: bool) -> str:
+    title = f"{'Weighted ' * (shown.weighted and linear)}Residuals:\n"
     if not fit.df_resid:
         return f"{title}ALL {fit.rank} residuals are 0: no residual degrees of freedom!"
-    values = zap_small(shown.values, 5) if zapped and fit.df_resid > 5 else shown.values
-    return title + cells.named_numbers(shown.names, values, 4 if zapped else 4)
+    values = zap_small(shown.values, 5) if linear and fit.df_resid > 5 else shown.values
+    return title + cells.named_numbers(shown.names, values, 4)
 
 
-def _standard_error(fit: Fit, sigma: float) -> list[str]:
+def standard_error_lines(fit: Fit, sigma: float) -> list[str]:
     line = f"\nResidual standard error: {_rounded(sigma)} on {fit.df_resid} degrees of freedom"
     return [line, *_deleted(fit)]
 
@@ -130,7 +137,7 @@ def goodness_lines(goodness: Goodness) -> list[str]:
 def linear_summary(fit: Fit, table: pd.DataFrame, shown: ShownResiduals, goodness: Goodness) -> str:
     lines = [
         f"\nCall:\n{call(fit)}\n\n{_residuals(fit, shown, True)}\n\n{_coefficients(fit, table)}",
-        *_standard_error(fit, goodness.sigma),
+        *standard_error_lines(fit, goodness.sigma),
         *(goodness_lines(goodness) if fit.df_model else []),
     ]
     return "\n".join(lines) + "\n"
@@ -138,7 +145,7 @@ def linear_summary(fit: Fit, table: pd.DataFrame, shown: ShownResiduals, goodnes
 
 def robust_summary(fit: RobustFit, table: pd.DataFrame, shown: ShownResiduals) -> str:
     top = f"\nCall: {call(fit)}\n{_residuals(fit, shown, False)}\n\n{_coefficients(fit, table)}"
-    return "\n".join([top, *_standard_error(fit, fit.scale)])
+    return "\n".join([top, *standard_error_lines(fit, fit.scale)])
 
 
 def generalized_summary(fit: GlmFit, table: pd.DataFrame, shown: ShownResiduals | None) -> str:
@@ -150,13 +157,15 @@ def generalized_summary(fit: GlmFit, table: pd.DataFrame, shown: ShownResiduals 
     dfs = aligned([str(fit.df_resid + fit.df_model), str(fit.df_resid)])
     lines += [
         _coefficients(fit, table),
-        f"\n(Dispersion parameter for {fit.family.name} family taken to be {format_number(fit.dispersion)})\n",
+        f"\n(Dispersion parameter for {fit.family.name} family "
+        f"taken to be {format_number(fit.dispersion)})\n",
         *(
             f"{name:>8} deviance: {deviance}  on {df}  degrees of freedom"
             for name, deviance, df in zip(("Null", "Residual"), deviances, dfs)
         ),
         *_deleted(fit),
-        f"AIC: {format_number(fit.aic, 5)}\n\nNumber of Fisher Scoring iterations: {fit.iterations}\n",
+        f"AIC: {format_number(fit.aic, 5)}\n",
+        f"Number of Fisher Scoring iterations: {fit.iterations}\n",
     ]
     if isinstance(fit, NegativeBinomialFit):
         lines += _theta(fit)
@@ -164,17 +173,17 @@ def generalized_summary(fit: GlmFit, table: pd.DataFrame, shown: ShownResiduals 
 
 
 def _theta(fit: NegativeBinomialFit) -> list[str]:
-    error = fit.theta.error
-    decimals = max(2 - int(f"{error:e}".partition("e")[2] or 0), 0)
+    """All three have at least the decimals that give theta's error three digits."""
+    decimals = max(2 - int(f"{fit.theta.error:e}".partition("e")[2] or 0), 0)
 
-    def fixed(value: Any, places: int) -> str:
-        text = format_number(float(round_as_r(value, places)))
-        return (
-            text if "e" in text or len(text.partition(".")[2]) >= places else f"{value:.{places}f}"
-        )
+    def shown(value: float, places: int) -> str:
+        rounded = float(round_as_r(value, places))
+        text = format_number(rounded)
+        enough = "e" in text or len(text.partition(".")[2]) >= decimals
+        return text if enough else f"{rounded:.{decimals}f}"
 
     return [
-        f"\n              Theta:  {fixed(fit.theta.value, decimals)}",
-        f"          Std. Err.:  {fixed(error, decimals)}",
-        f"\n 2 x log-likelihood:  {fixed(2 * fit.loglik, 3) if decimals <= 3 else f'{round(2 * fit.loglik, 3):.{decimals}f}'}",
+        f"\n              Theta:  {shown(fit.theta.value, decimals)}",
+        f"          Std. Err.:  {shown(fit.theta.error, decimals)}",
+        f"\n 2 x log-likelihood:  {shown(2 * fit.loglik, 3)}",
     ]

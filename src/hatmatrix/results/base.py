@@ -195,7 +195,7 @@ class FitResults(Estimates):
         probability("level", level)
         if simultaneous and interval == "none":
             raise ModelError("simultaneous= widens an interval. Give interval= too.")
-        if interval == "prediction":
+        if interval == "prediction" and link:
             self._require_least_squares("A prediction interval", "interval='confidence'")
         places = prediction.Places(fit, None if new is None else open_source(new), weights, offset)
         prediction.warn_if_not_estimable(places)
@@ -216,7 +216,9 @@ class FitResults(Estimates):
         forecast = prediction.Forecast(
             fit.solution,
             getattr(fit, "ordinary", fit.solution),
-            fit.dispersion if len(names) > 1 else math.nan,
+            (fit.scale**2 if isinstance(fit, RobustFit) else fit.dispersion)
+            if len(names) > 1
+            else math.nan,
             link if kind == "response" else None,
             reach,
             interval == "prediction",

@@ -82,6 +82,8 @@ class BroomMethods(FitResults):
             influence = Influence(scales, rows)
             residuals = rows.deviance_residuals if scales.generalized else rows.response_residuals
             own = [rows.eta, residuals, *(getattr(influence, name) for name in measures.values())]
+            if len(measures) > 1:
+                own[-3][rows.prior == 0], own[-1][rows.prior == 0] = 0, math.nan  # as broom pads
             return np.vstack([*(rows.block[name] for name in order), *own])
 
         labels = [*names, ".fitted", ".resid", *measures]

@@ -124,7 +124,7 @@ class DiagnosticMethods(FitResults):
             "hat",
             "inf",
         ]
-        padding = [0] * len(names) + [NA, NA, NA, 0, 0]
+        padding = [0] * len(names) + [NA, 1, NA, 0, 0]
         self._require_likelihood("influence_measures")
         frame = self._measure("all_measures", labels, padding=padding, finish=_flags_as_booleans)
         heading = f"Influence measures of\n\t {headings.call(self._fit)} :\n"
@@ -140,7 +140,7 @@ class DiagnosticMethods(FitResults):
         return influence.press(self._require_least_squares("PRESS"))
 
     def outlier_test(self, cutoff: float = 0.05, n_max: int = 10) -> Table:
-        """`car::outlierTest`. `statistic` and `pvalue` (Bonferroni's) are the most extreme row's."""
+        """`car::outlierTest`. `statistic` and `pvalue` (Bonferroni's) are the worst row's."""
         self._require_likelihood("outlier_test")
         if self.df_resid < 2 or n_max < 1:
             raise ModelError("outlier_test needs two residual degrees of freedom, and n_max >= 1.")
@@ -157,7 +157,8 @@ class DiagnosticMethods(FitResults):
     def dwtest(self, alternative: str = "greater", exact: bool | None = None) -> HypothesisTest:
         """`lmtest::dwtest`, for autocorrelation that is "greater", "less" or "two.sided"."""
         fit = self._require_least_squares("The Durbin-Watson test")
-        claim = f"true autocorrelation is {_ALTERNATIVES[one_of('alternative', alternative, _ALTERNATIVES)]} 0"
+        relation = _ALTERNATIVES[one_of("alternative", alternative, _ALTERNATIVES)]
+        claim = f"true autocorrelation is {relation} 0"
         test = residual_tests.durbin_watson(fit, alternative, exact)
         return HypothesisTest(fit, test, "Durbin-Watson test", "DW", claim)
 

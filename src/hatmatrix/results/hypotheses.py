@@ -77,7 +77,7 @@ class HypothesisMethods(FitResults):
     def linear_hypothesis(
         self, hypothesis: Any, test: str | None = None, vcov: Any = None, cluster: Any = None
     ) -> Table:
-        """`car::linearHypothesis` of equations such as "a = b, 2*c = 1"; test is "F" or "Chisq"."""
+        """`car::linearHypothesis`, as of "a = b, 2*c = 1"; test is "F" or "Chisq"."""
         fit = self._fit
         test = one_of("test", test or ("Chisq" if isinstance(fit, GlmFit) else "F"), ("F", "Chisq"))
         matrix, values = hypotheses.restrictions(fit, hypothesis)
@@ -87,7 +87,7 @@ class HypothesisMethods(FitResults):
         return Table.of(record, heading=headings.hypothesis(fit, matrix, values, own))
 
     def tukey_hsd(self, term: str, level: float = 0.95) -> Table:
-        """R's `TukeyHSD`: all pairs of the levels of a factor, or of the cells of an interaction."""
+        """R's `TukeyHSD`: all pairs of a factor's levels, or of an interaction's cells."""
         fit = self._require_least_squares("Tukey's test", "linear_hypothesis()")
         record = hypotheses.tukey(fit, term, probability("level", level))
         return Table.of(record, cells.tukey, headings.tukey(fit, record.facts["term"], level), " ")
@@ -121,7 +121,7 @@ def compare(results: Sequence[Any], test: str | bool | None) -> Table:
     if not results or not all(isinstance(each, HypothesisMethods) for each in results):
         raise ModelError("anova takes fits, as in anova(small, large). Name a test with test=.")
     if len(results) == 1:
-        return results[0].anova_table(test=test)  # type: ignore[no-any-return]
+        return HypothesisMethods.anova_table(results[0], test=test)
     results[0]._require_likelihood("anova")
     fits = [each._fit for each in results]
     comparison.check_comparable(fits)

@@ -49,7 +49,7 @@ class Matrices(Printout):
     @cached_property
     def _products(self) -> Array:
         factor = self._fit.solution.whole.unshifted()
-        return factor.T @ factor  # type: ignore[no-any-return]
+        return factor.T @ factor
 
     def _square(self, values: Array, first: int = 0) -> Table:
         names = self._fit.design.index()[first:]

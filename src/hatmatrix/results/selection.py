@@ -122,7 +122,7 @@ class SelectionMethods(FitResults):
     def best_subsets(self) -> SubsetsTable:
         """The best model of each number of terms, found exactly. A factor enters whole."""
         fit = self._require_least_squares("best_subsets", "step()")
-        return SubsetsTable.of(subsets.best_subsets(fit), partial(cells.plain, digits=4))  # type: ignore[return-value]
+        return SubsetsTable.of(subsets.best_subsets(fit), partial(cells.plain, digits=4))
 
 
 def _scope(scope: Any) -> Any:

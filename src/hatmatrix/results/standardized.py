@@ -14,7 +14,6 @@ from hatmatrix.fitting.fit import Fit
 from hatmatrix.fitting.least_squares import observed
 from hatmatrix.inference.collinearity import require_predictors
 from hatmatrix.inference.goodness import goodness
-from hatmatrix.numerals import format_number
 from hatmatrix.render import cells, printouts
 from hatmatrix.results.estimates import Estimates, headers, wald_tests
 from hatmatrix.results.tables import Style, Table
@@ -45,7 +44,7 @@ class StandardizedResults(Estimates):
         return super()._names()[1:]
 
     def _covariance(self) -> Array:
-        return super()._covariance()[1:, 1:] * np.outer(self._factors, self._factors)  # type: ignore[no-any-return]
+        return super()._covariance()[1:, 1:] * np.outer(self._factors, self._factors)
 
     @property
     def sd(self) -> pd.Series:
@@ -94,12 +93,14 @@ class StandardizedResults(Estimates):
     def summary(self) -> Table:
         """The coefficients' table, with the fit's statistics below."""
         fit = self._fit
-        heading = f"\nCorrelation transformation of {fit.model.written()}\n\nCoefficients:"
-        sigma = f"\nResidual standard error: {format_number(self.scale**0.5, 4)} on {fit.df_resid} degrees of freedom"
-        footer = "\n".join([sigma, *printouts.goodness_lines(goodness(fit)), ""])
-        style = Style(cells.coefficients, heading, footer)
+        sigma = printouts.standard_error_lines(fit, self.scale**0.5)
+        footer = "\n".join([*sigma, *printouts.goodness_lines(goodness(fit)), ""])
+        style = Style(cells.coefficients, self._heading(), footer)
         return Table.styled(style, self._tests.copy(), self._names(), headers(fit.test_df))
 
     def _text(self) -> str:
         values = cells.named_numbers(self._names(), self._tests[:, 0], 4, 2)
-        return f"\nCorrelation transformation of {self._fit.model.written()}\n\nCoefficients:\n{values}\n"
+        return f"{self._heading()}\n{values}\n"
+
+    def _heading(self) -> str:
+        return f"\nCorrelation transformation of {self._fit.model.written()}\n\nCoefficients:"

@@ -65,17 +65,15 @@ class Summary(Printout):
     @property
     def residual_quantiles(self) -> pd.Series:
         """Of the weighted or the deviance residuals."""
-        values = self._fit.quantiles(lambda rows: rows.deviance_residuals, np.linspace(0, 1, 5))
+        values = self._fit.quantiles(lambda rows: rows.deviance_residuals, (0, 0.25, 0.5, 0.75, 1))
         return pd.Series(values, QUARTILES)
 
     @cached_property
     def _residuals(self) -> ShownResiduals:
         fit, weighted = self._fit, False
         if fit.frame.weighted:
-            ends = fit.reduce(
-                lambda rows: np.array([-rows.prior.min(), rows.prior.max()]), np.maximum
-            )
-            weighted = bool(ends.sum())
+            ends = fit.reduce(lambda rows: {rows.prior.min(), rows.prior.max()}, set.union)
+            weighted = len(ends) > 1
         if fit.df_resid > 5:
             return ShownResiduals(QUARTILES, self.residual_quantiles.to_numpy(), weighted)
         values = fit.collect(lambda rows: rows.deviance_residuals) * (fit.df_resid > 0)

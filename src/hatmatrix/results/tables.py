@@ -49,8 +49,8 @@ class Table(pd.DataFrame):  # type: ignore[misc]
         return cls.styled(Style(grid, heading, footer, record.facts), record.columns, record.rows)
 
     @property
-    def _constructor(self) -> type[pd.DataFrame]:
-        return pd.DataFrame  # type: ignore[no-any-return]
+    def _constructor(self) -> Any:
+        return pd.DataFrame
 
     def __getattr__(self, name: str) -> Any:
         if self._style and name in self._style.facts:
@@ -90,8 +90,8 @@ class Vector(pd.Series):  # type: ignore[misc]
         return series
 
     @property
-    def _constructor(self) -> type[pd.Series]:
-        return pd.Series  # type: ignore[no-any-return]
+    def _constructor(self) -> Any:
+        return pd.Series
 
     def __repr__(self) -> str:
         marked = self.index[self.to_numpy() >= self._marked_from]
