@@ -106,7 +106,8 @@ class Panels:
         return self._standardized.cook
 
     def cooks_distances(self) -> Scatter:
-        return self._scatter(self._standardized.positions + 1, self._cook, self._cook, False)
+        numbers = self._rows.numbers()[self._standardized.positions]
+        return self._scatter(numbers, self._cook, self._cook, False)
 
     def leverage(self) -> Scatter | Cells:
         rows, variables = self._standardized, self.fit.frame.variables

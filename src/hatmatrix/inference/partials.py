@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,7 +36,9 @@ class Component:
 
 def _term_places(fit: Fit, names: str | Sequence[str]) -> list[int]:
     terms = [piece.term for piece in fit.design.pieces]
-    return [terms.index(term) for term in find_terms(terms, names)]
+    if not (found := find_terms(terms, names)):
+        raise ModelError(f"terms={names!r} names no predictor.")
+    return [terms.index(term) for term in found]
 
 
 def _names(terms: str | Sequence[str]) -> list[str]:
@@ -72,10 +74,10 @@ def added_variables(fit: Fit, terms: str | Sequence[str] | None) -> dict[str, Sc
     places = {name: k for k, name in enumerate(design.names) if k >= design.intercept}
     chosen = list(places) if terms is None else []
     for name in [] if terms is None else _names(terms):
-        spans = [] if name in places else [design.spans[k] for k in _term_places(fit, name)]
-        chosen += [design.names[k] for span in spans for k in span] or [name] * (name in places)
-    if not chosen:
-        raise ModelError(f"terms={terms!r} names no predictor.")
+        if name in places:
+            chosen.append(name)
+        else:
+            chosen += [design.names[j] for k in _term_places(fit, name) for j in design.spans[k]]
     names = _estimated(fit, {name: range(places[name], places[name] + 1) for name in chosen})
     rows, inverse = UsedRows(fit), solution.triangle.inverse
     # X times a column of the inverse of X'WX, over its diagonal entry, is that column's residual.
@@ -104,8 +106,6 @@ def components(fit: Fit, terms: str | Sequence[str] | None) -> list[Component]:
     crossed = {name for piece in design.pieces if len(piece.term) > 1 for name in piece.term}
     alone = [k for k, piece in enumerate(design.pieces) if crossed.isdisjoint(piece.term)]
     chosen = alone if terms is None else _term_places(fit, _names(terms))
-    if not chosen and terms is not None:
-        raise ModelError(f"terms={terms!r} names no predictor.")
     if refused := [design.labels[k] for k in chosen or range(len(design.pieces)) if k not in alone]:
         raise ModelError(
             f"{listing(refused)}: part of an interaction, so there is no one component to plot. "
@@ -134,8 +134,8 @@ def _component(fit: Fit, place: int, rows: UsedRows, errors: Array) -> Component
     if variable.is_factor:
         return Component(name, _boxes(x.astype(np.intp), y, variable.names))
     x, slope = x.astype(float), 1.0 if combined else float(slopes[span.start])
-    scatter = Scatter(x, y, {}, trend(x, y, robust=not isinstance(fit, GlmFit)))
-    return Component(name, replace(scatter, line=(fitted[0] - slope * x[0], slope)), combined)
+    curve, line = trend(x, y, robust=not isinstance(fit, GlmFit)), (fitted[0] - slope * x[0], slope)
+    return Component(name, Scatter(x, y, {}, curve, line), combined)
 
 
 def _boxes(codes: Array, y: Array, levels: tuple[str, ...]) -> Boxes:

@@ -40,6 +40,12 @@ class UsedRows:
             self._used = fit.collect(lambda rows: rows.prior > 0)
             self.labels = self.labels[self._used]
 
+    def numbers(self) -> Array:
+        """From 1. As in R, rows that na_action="exclude" pads are counted too."""
+        if self.fit.model.spec.na_action != "exclude" or self.fit.frame.rows is None:
+            return np.arange(1, len(self.labels) + 1)
+        return np.flatnonzero(self.fit.rowwise(lambda _: 1, "", weighted_only=True) == 1) + 1
+
     def collect(self, compute: Any, wide: bool = False) -> Array:
         values = self.fit.collect(compute, wide)
         return values if self._used is None else values[..., self._used]
@@ -65,21 +71,25 @@ def trend(x: Array, y: Array, robust: bool) -> Curve | None:
     x, y, iterations = x[order], y[order], 3 if robust else 0
     if len(x) <= _MOST_SMOOTHED:
         return x, _lowess(x, y, iterations)
-    starts = np.linspace(0, len(x), _BINS, endpoint=False).astype(int)
-    middles = x[(starts + np.append(starts[1:], len(x))) // 2]
     weights = np.ones(len(x))
     while True:
         # Rows are reweighted one by one, since a bin's mean would hide its outliers.
-        totals = np.add.reduceat(weights, starts)
-        filled = totals > 0
-        means = np.add.reduceat(weights * y, starts)[filled] / totals[filled]
-        curve = middles[filled], _lowess(middles[filled], means, 0)
+        middles, means = _binned(x, y, weights)
+        curve = middles, _lowess(middles, means, 0)
         if not iterations:
             return curve
         misses = np.abs(y - np.interp(x, *curve))
         if not (cutoff := 6 * np.median(misses)):
             return curve
         weights, iterations = (1 - np.minimum(misses / cutoff, 1) ** 2) ** 2, iterations - 1
+
+
+def _binned(x: Array, y: Array, weights: Array) -> Curve:
+    """Bins of equal weight, so that each counts the same in the smoother."""
+    running = np.cumsum(weights)
+    marks = np.searchsorted(running, np.linspace(0, running[-1], 2 * _BINS, False), "right")
+    starts, middles = marks[::2], marks[1::2]
+    return x[middles], np.add.reduceat(weights * y, starts) / np.add.reduceat(weights, starts)
 
 
 def _lowess(x: Array, y: Array, iterations: int) -> Array:

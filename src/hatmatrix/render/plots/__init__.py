@@ -1,0 +1,1 @@
+"""Matplotlib figures. Import these modules only when a plot is asked for."""
