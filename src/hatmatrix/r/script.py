@@ -21,6 +21,9 @@ from hatmatrix.r import literals, spellings
 from hatmatrix.r.literals import call, number, string, symbol, texts
 from hatmatrix.r.translation import Translator
 
+# A profile or a session may have changed these.
+R_DEFAULTS = 'contrasts = c("contr.treatment", "contr.poly"), na.action = "na.omit"'
+
 _RIDGE_INPUTS = """\
 X <- model.matrix(fit)[, -1, drop = FALSE]
 y <- as.numeric(model.response(model.frame(fit))){offset}
@@ -29,8 +32,8 @@ _RIDGE_BY_MASS = """\
 ridge <- coef(MASS::lm.ridge(y ~ X, lambda = nrow(X) * {c}))
 names(ridge) <- names(coef(fit))"""
 _RIDGE_BY_ALGEBRA = """\
-# MASS::lm.ridge takes no weights, so (r_XX + cI) b = r_YX is solved directly.
-moments <- cov.wt(cbind(y, X), model.weights(model.frame(fit)), cor = TRUE)
+# MASS::lm.ridge takes neither weights nor one predictor: solve (r_XX + cI) b = r_YX.
+moments <- cov.wt(cbind(y, X){weights}, cor = TRUE)
 spreads <- sqrt(diag(moments$cov))
 slopes <- solve(moments$cor[-1, -1] + diag({c}, ncol(X)), moments$cor[-1, 1])
 slopes <- slopes * spreads[1] / spreads[-1]
@@ -45,6 +48,7 @@ class Program:
     variables: list[str]  # our labels, in the order of R's terms
     respelt: dict[str, str]  # R's spelling, where it is not ours
     widened: list[str]  # integer columns that would overflow in R
+    uses_mass: bool
 
 
 def model_code(fit: Fit) -> str:
@@ -55,7 +59,8 @@ def model_code(fit: Fit) -> str:
 def program(fit: Fit, ridge: float | None = None) -> Program:
     translator, written = Translator(fit.model), _written(fit.model)
     variables = expand(written).variables
-    spelt = {label: translator.variable(node) for label, node in variables.items()}
+    spell = translator.variable_for_rlm if isinstance(fit.method, Robust) else translator.variable
+    spelt = {label: spell(node) for label, node in variables.items()}
     _refuse_clashes(spelt)
 
     def translated(node: Node) -> Node:
@@ -65,20 +70,31 @@ def program(fit: Fit, ridge: float | None = None) -> Program:
     right = translated(written.right)
     function, options = _method(fit)
     arguments = {"data": Name("d"), **_data_options(fit.model, translator, spelt), **options}
-    if isinstance(fit.method, Robust) and "offset" in arguments:  # rlm has no such argument
-        right = Chain([right, call("offset", arguments.pop("offset"))], ["+"])
+    if function.startswith("MASS::") and "offset" in arguments:  # they take it only as a term
+        right = _extended(right, "+", [call("offset", arguments.pop("offset"))])
     fitting = call(function, Formula(translated(written.left), right), **arguments)
     lines = _preparation(translator)
     if column_lost_to_its_mean(fit) and "tol" in options:
         lines.append("# At its usual tol, R would drop a column whose mean dwarfs its spread.")
     lines.append(_assignment("fit", fitting))
     if ridge is not None:
-        offset = " - model.offset(model.frame(fit))" if fit.frame.recipe.offsets else ""
-        solving = _RIDGE_BY_ALGEBRA if fit.frame.weighted else _RIDGE_BY_MASS
-        lines.append((_RIDGE_INPUTS + solving).format(offset=offset, c=number(ridge)))
+        lines.append(_ridge(fit, ridge))
     respelt = {label: code.text for label, code in spelt.items() if code.text != label}
-    widened = list(translator.widened)
-    return Program("\n".join(lines), translator.columns, list(variables), respelt, widened)
+    code, widened = "\n".join(lines), list(translator.widened)
+    uses_mass = function.startswith("MASS::") or (ridge is not None and _suits_lm_ridge(fit))
+    return Program(code, translator.columns, list(variables), respelt, widened, uses_mass)
+
+
+def _suits_lm_ridge(fit: Fit) -> bool:
+    return not fit.frame.weighted and fit.design.width > 2
+
+
+def _ridge(fit: Fit, c: float) -> str:
+    return (_RIDGE_INPUTS + (_RIDGE_BY_MASS if _suits_lm_ridge(fit) else _RIDGE_BY_ALGEBRA)).format(
+        offset=" - model.offset(model.frame(fit))" if fit.frame.recipe.offsets else "",
+        weights=", model.weights(model.frame(fit))" if fit.frame.weighted else "",
+        c=number(c),
+    )
 
 
 def _assignment(target: str, value: Node) -> str:
@@ -99,9 +115,13 @@ def _written(model: Model) -> Formula:
         for label, node in model.frame.recipe.required.items()
         if label in model.frame.tally.gaps and label not in terms.used
     ]
-    if not required:
-        return formula
-    return Formula(formula.left, Chain([formula.right, *required], ["-"] * len(required)))
+    return Formula(formula.left, _extended(formula.right, "-", required)) if required else formula
+
+
+def _extended(right: Node, operator: str, more: list[Node]) -> Node:
+    operators = set(getattr(right, "operators", ()))
+    binds_less = right.text.startswith("!") or not operators <= {*"+-*/:^", "%in%"}
+    return Chain([Parenthesized(right) if binds_less else right, *more], [operator] * len(more))
 
 
 def _refuse_clashes(spelt: dict[str, Node]) -> None:
@@ -137,7 +157,12 @@ def _frame_name(node: Node, code: Node) -> str:
 
 
 def _preparation(translator: Translator) -> list[str]:
-    lines = [f"{name} <- splines::{name}" for name in translator.splines]
+    lines = [
+        f"# d${column} holds the array that was given as {name.strip('()')}."
+        for name, column in translator.columns.items()
+        if name != column
+    ]
+    lines += [f"{name} <- splines::{name}" for name in translator.splines]
     lines += [_assignment(symbol(name).text, code) for name, code in translator.constants.items()]
     for name, levels in translator.levels.items():
         column = Node(f"d${symbol(name)}")

@@ -6,7 +6,6 @@ whatever the user named or typed goes through `literals`, so none of it can run.
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -62,6 +61,14 @@ class Translator:
         code = self.expression(node)
         is_operation = isinstance(node, Call) and not isinstance(code, Call)
         return call("I", code) if is_operation else code
+
+    def variable_for_rlm(self, node: Node) -> Node:
+        """MASS::rlm keeps unused levels, and cannot find a variable whose name needs backticks."""
+        code, described = self.variable(node), self.model.frame.variables.get(node.text)
+        levels = described.names if described and described.kind in ("text", "factor") else ()
+        if levels and not node.text.startswith("C(") and levels != self._whole(node).levels():
+            return call("factor", code, levels=texts(levels))
+        return call("I", code) if code.text.startswith("`") and isinstance(node, Name) else code
 
     def numeric(self, node: Node) -> Node:
         code = self.expression(node)
@@ -154,8 +161,8 @@ class Translator:
             if times:
                 return spellings.rebuilt(node, lambda child: self._in_zone(child, times[0].zone))
             if operators & _ORDERINGS and all(map(self._is_text, node.children)):
-                parts = (set(self._whole(child).levels()) for child in node.children)
-                levels = texts(collated(reduce(set.union, parts)))
+                words = {word for child in node.children for word in self._whole(child).levels()}
+                levels = texts(collated(words))
                 return spellings.rebuilt(
                     node, lambda x: call("ordered", self.expression(x), levels)
                 )
@@ -187,7 +194,7 @@ class Translator:
             return self._callers_function(node)
         if name in _ONLY_IN_PATSY:
             raise FormulaError(
-                f"{node.text} cannot be translated: R has no {name}(). For a spline, use ns() or bs()."
+                f"{node.text} cannot be translated: R has no {name}(). Its splines are ns and bs."
             )
         data = built_in(node).match(node)[0]
         if name in ("center", "standardize"):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,9 @@ from hatmatrix.numerals import NA, format_number
 from hatmatrix.render import cells
 from hatmatrix.results.estimates import interval_table
 from hatmatrix.results.tables import Printout, Style, Table, Vector
+
+if TYPE_CHECKING:
+    from hatmatrix.results.r_comparison import RComparison
 
 
 class RidgeResults(Printout):
@@ -80,6 +85,20 @@ class RidgeResults(Printout):
         """Predictions at new rows, or at the fitted ones."""
         places = Places(self._fit, None if new is None else open_source(new), offset=offset)
         return places.rowwise(self._predictor, "fit", wide=False)
+
+    def check_against_r(self) -> RComparison:
+        """Refit in your R, with `MASS::lm.ridge` where it applies, and compare."""
+        from hatmatrix.r.check import check
+        from hatmatrix.results.r_comparison import RComparison
+
+        fresh = RidgeResults(self._path, self.c, self.rule)
+        return RComparison(check(self._fit, self, fresh, self.c))
+
+    def to_r(self, path: str | os.PathLike[str]) -> Path:
+        """Write an R script that reproduces the fit, with its data beside it. Returns its path."""
+        from hatmatrix.r.export import write_script
+
+        return write_script(self._fit, path, self.c)
 
     def _title(self) -> str:
         chosen = f" (by {self.rule})" if self.rule else ""
