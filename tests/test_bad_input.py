@@ -293,3 +293,13 @@ def test_any_expression_gives_a_fit_or_our_error(expression):
     except hm.HatmatrixError:
         return
     assert "Residuals" in str(fit.summary())
+
+
+def test_r_habits_get_a_pointer():
+    fit = hm.lm("y ~ x", FRAME)
+    with pytest.raises(AttributeError, match=r"\.params"):
+        _ = fit.coef
+    with pytest.raises(hm.NotApplicableError, match="defined for least squares"):
+        _ = hm.glm("x ~ z", FRAME, "poisson").rsquared
+    with pytest.warns(hm.HatmatrixWarning, match="a 5% interval"):
+        fit.conf_int(0.95)

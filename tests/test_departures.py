@@ -162,3 +162,21 @@ def test_add1_counts_only_the_rows_that_it_uses():
         table = fit.add1("~ . + Solar.R + Wind", "F")
     theirs = "add1(lm(Ozone ~ Temp, na.omit(airquality)), ~ . + Solar.R + Wind, test = 'F')"
     assert_agrees(table, value(theirs))
+
+
+@pytest.mark.parametrize("variant", ["Café", "café.", " café", "cafe\u0301"])
+def test_levels_that_look_alike_are_named(variant):
+    frame = {"y": Y, "g": [variant, *["café", "tea"] * 29, "tea"]}
+    with pytest.warns(hm.DataWarning, match="g has the levels .*caf.*fitted apart"):
+        assert hm.lm("y ~ g", frame).df_model == 2
+    assert hm.lm("y ~ factor(g)", frame).df_model == 2
+
+
+def test_rows_of_weight_zero_do_not_shrink_the_robust_scale(bodyfat):
+    weighted = hm.rlm("Body_Fat ~ Thigh", bodyfat, weights="Midarm > 25")
+    absent = hm.rlm("Body_Fat ~ Thigh", bodyfat, subset="Midarm > 25")
+    assert_agrees(weighted.summary().coefficients, absent.summary().coefficients)
+
+
+def test_deleting_a_row_needs_a_degree_of_freedom_to_spare(bodyfat):
+    assert hm.lm("Body_Fat ~ Thigh", bodyfat[:3]).rstudent().isna().all()

@@ -81,7 +81,7 @@ def test_outliers(model):
 @pytest.mark.parametrize("studentize", [True, False])
 def test_breusch_pagan(model, studentize):
     test, code = (
-        model.fit().bptest(studentize),
+        model.fit().bptest(studentize=studentize),
         f"bptest(fit, studentize = {str(studentize).upper()})",
     )
     assert_agrees([test.statistic, test.df, test.pvalue], value(f"unlist({code}[c(1, 2, 4)])"))
@@ -97,6 +97,12 @@ def test_durbin_watson(model, alternative):
     assert_agrees(test.statistic, value(f"{code}$statistic"))
     assert test.pvalue == pytest.approx(value(f"{code}$p.value")[0], abs=1e-9)
     assert_same_text(test, text(code))
+
+
+def test_breusch_pagan_with_other_variables():
+    test = PLAIN[0].fit().update("~ Education").bptest("~ Catholic + log(Agriculture)")
+    theirs = "bptest(Fertility ~ Education, ~ Catholic + log(Agriculture), data = d)$p.value"
+    assert_agrees(test.pvalue, value(theirs))
 
 
 @pytest.mark.parametrize("model", [PLAIN[3], *ALIASED, *WEIGHTED, *OFFSETS])

@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -83,7 +84,7 @@ def test_r_types_are_kept(from_r):
     assert {name: cells(frame[name]) for name in frame} == {
         "f": ["lo", None, "hi"],
         "o": ["a", "b", "a"],
-        "day": [pd.Timestamp("2020-01-02"), None, pd.Timestamp("1960-01-01")],
+        "day": pd.array([date(2020, 1, 2), None, date(1960, 1, 1)], "date32[pyarrow]"),
         "at": [pd.Timestamp("2020-01-02 03:04:05", tz="Asia/Seoul"), None, None],
         "s": ["NA", None, ""],
         "z": [-1, 0, 1],

@@ -155,7 +155,7 @@ def test_lack_of_fit(model, cells):
 @pytest.mark.parametrize(
     ("model", "equations", "options"),
     [
-        (Model("Fertility ~ .", "swiss"), ["Agriculture = Examination", "2*Catholic = 1"], {}),
+        (Model("Fertility ~ .", "swiss"), ["Agriculture = Examination", "2 Catholic = 1"], {}),
         (Model("Fertility ~ .", "swiss"), ["(Intercept) + 0.5*Education = 60"], {"test": "Chisq"}),
         (Model("Fertility ~ .", "swiss"), ["Catholic - 3*Education = 0"], {"vcov": "HC3"}),
         (Model("mpg ~ wt * factor(cyl)", "mtcars", weights="hp"), ["factor(cyl)6 = 0", "wt:factor(cyl)8 = wt"], {}),

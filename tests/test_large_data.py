@@ -204,3 +204,24 @@ def test_a_cluster_gives_the_same_answer_when_a_worker_dies(tmp_path):
         assert_agrees(fit.cooks_distance().compute(), expected.cooks_distance())
         poisson = [hm.glm("count ~ x", each, "poisson").coeftest("HC0") for each in (table, FRAME)]
         assert_agrees(*poisson)
+
+
+def test_dates_in_files_are_days_and_new_times_are_converted(tmp_path):
+    times = pd.to_datetime(18262 + FRAME.k, unit="D")
+    dated = FRAME[["y"]].assign(t=times.dt.date)
+    dated.to_parquet(path := tmp_path / "dated.parquet")
+    expected = hm.lm("y ~ as.numeric(t)", dated.assign(t=18262 + FRAME.k))
+    for data in path, [path], dd.read_parquet(path):
+        fit = hm.lm("y ~ as.numeric(t)", data)
+        assert_agrees(fit.params, expected.params)
+        assert_agrees(fit.predict({"t": times}), expected.fittedvalues)
+
+
+def test_scanning_takes_reading_options(tmp_path):
+    (tmp_path / "1.csv").write_text("y,g\n1,01\n2,01\n")
+    (tmp_path / "2.csv").write_text("y,g\n5,x\n8,x\n")
+    with pytest.raises(hm.DataError, match="scan_table"):
+        hm.lm("y ~ g", tmp_path)
+    fit = hm.lm("y ~ g", hm.scan_table(tmp_path, text=["g"]))
+    assert_agrees(fit.params, [1.5, 5])
+    assert_agrees(np.asarray(fit.augment()[".hat"]), [0.5] * 4)

@@ -38,7 +38,7 @@ def test_identities(seed, right, weights):
     assert_allclose(m.hat.toarray(), x @ np.linalg.pinv(x, 1e-10), atol=1e-12)
     assert_allclose(x.T @ (m.residual @ y), 0, atol=1e-11)
     assert_allclose(y @ (m.residual @ y), fit.deviance)
-    assert_allclose(y @ (m.centering @ y), y @ (m.regression @ y) + fit.deviance)
+    assert_allclose(y @ (m.centering @ y), m.y @ m.regression @ m.y + fit.deviance)
     assert_allclose(m.XtX, x.T @ x, atol=1e-11)
     assert_allclose(m.Xty, x.T @ y, atol=1e-11)
     assert_allclose(m.XtX_inv.fillna(0) @ m.Xty, fit.params.fillna(0), atol=1e-11)

@@ -181,3 +181,22 @@ def test_a_factor_enters_best_subsets_whole(intercept):
     assert list(table.terms) == [
         min(itertools.combinations(terms, k), key=rss) for k in table.index
     ]
+
+
+def test_update_with_other_rows_weights_or_data():
+    fit = Model("mpg ~ scale(wt)", "mtcars", weights="gear").fit()
+    assert_agrees(
+        fit.update(subset="-c(1, 2)").params, value("coef(update(fit, subset = -c(1, 2)))")
+    )
+    assert_agrees(
+        fit.update("~ . + hp", weights="carb").params,
+        value("coef(update(fit, ~ . + hp, weights = carb))"),
+    )
+    assert_agrees(
+        fit.update(data=data("mtcars")[9:]).params, value("coef(update(fit, data = d[10:32, ]))")
+    )
+
+
+def test_single_terms_of_a_saturated_fit():
+    model = Model("mpg ~ wt + hp", "mtcars[c(1, 3, 5), ]")
+    model.check(lambda fit: fit.drop1(), "drop1(fit)")

@@ -3,6 +3,7 @@
 from hatmatrix._version import __version__
 from hatmatrix.data.datasets import dataset
 from hatmatrix.data.files import read_table
+from hatmatrix.data.sources import scan_table
 from hatmatrix.errors import (
     CollinearityWarning,
     ConvergenceWarning,
@@ -57,4 +58,5 @@ __all__ = [
     "lm",
     "read_table",
     "rlm",
+    "scan_table",
 ]

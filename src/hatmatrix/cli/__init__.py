@@ -9,7 +9,7 @@ from typing import Any
 
 from hatmatrix.cli.arguments import parser
 from hatmatrix.cli.commands import COMMANDS
-from hatmatrix.errors import HatmatrixError
+from hatmatrix.errors import HatmatrixError, listing
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
@@ -19,7 +19,10 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    options = parser().parse_args(arguments)
+    options, unknown = (command_line := parser()).parse_known_args(arguments)
+    if unknown:
+        advice = " Put a glob in quotes." if os.path.exists(unknown[0]) else ""
+        command_line.error(f"unrecognized arguments: {listing(unknown, 3)}.{advice}")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

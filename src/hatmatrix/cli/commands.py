@@ -14,7 +14,7 @@ from hatmatrix.cli import export
 from hatmatrix.cli.arguments import READ_OPTIONS
 from hatmatrix.data.datasets import DESCRIPTIONS, dataset
 from hatmatrix.data.sources import open_source, read_whole
-from hatmatrix.errors import DataError, ModelError
+from hatmatrix.errors import DataError, HatmatrixError, ModelError, probability
 from hatmatrix.formula.parser import parse_formula
 from hatmatrix.models import glm, lm
 
@@ -71,6 +71,7 @@ def _check_options(options: Namespace) -> None:
             raise ModelError(f"--{option} needs --{needed}.")
     if options.interval and options.ridge is not None:
         raise ModelError("Ridge predictions are biased, so they have no --interval.")
+    probability("--level", options.level)
     read = [path for path in (options.data, options.predict) if path and os.path.isfile(path)]
     for path in filter(None, (options.output, options.plot, options.report)):
         if os.path.exists(path) and any(os.path.samefile(path, each) for each in read):
@@ -92,16 +93,21 @@ def _analyses(fit: Any, options: Namespace) -> dict[str, Any]:
     if options.ridge is not None:
         results["ridge"] = fit.ridge(options.ridge)
     if options.predict:
-        same_kind = os.path.splitext(options.predict)[1] == os.path.splitext(options.data)[1]
-        new = _source(
-            options.predict, options, ("skip", "sheet", "name") if same_kind else READ_OPTIONS
-        )
-        results["predictions"] = (
-            results["ridge"].predict(new)
-            if "ridge" in results
-            else fit.predict(new, type="response", interval=options.interval, level=options.level)
-        )
+        results["predictions"] = _predict(results.get("ridge", fit), options)
     return results
+
+
+def _predict(fit: Any, options: Namespace) -> Any:
+    same_kind = os.path.splitext(options.predict)[1] == os.path.splitext(options.data)[1]
+    new = _source(
+        options.predict, options, ("skip", "sheet", "name") if same_kind else READ_OPTIONS
+    )
+    asked = {"type": "response", "interval": options.interval, "level": options.level}
+    asked["weights"] = options.weights if options.interval == "prediction" else None
+    try:
+        return fit.predict(new, **(asked if options.ridge is None else {}))
+    except HatmatrixError as error:
+        raise DataError(f"{options.predict}, read with the options of the data: {error}") from None
 
 
 def analyse(options: Namespace) -> tuple[str, int]:

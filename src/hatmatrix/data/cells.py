@@ -186,4 +186,6 @@ def to_frame(table: pa.Table, *, share_memory: bool = False) -> pd.DataFrame:
     for name, column in zip(table.column_names, table.columns):
         if pa.types.is_boolean(column.type) and column.null_count:
             frame[name] = column.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+        elif pa.types.is_date(column.type):  # a model counts dates in days, and times in seconds
+            frame[name] = pd.arrays.ArrowExtensionArray(column)
     return frame

@@ -36,7 +36,8 @@ class ColumnKinds:
             if first:
                 raise DataError(
                     f"Column {name!r} holds {first}, but {seen}. Read it as text throughout with "
-                    f"text=[{name!r}], or declare a word missing with na_values=."
+                    f"text=[{name!r}], or declare a word missing with na_values=. "
+                    "In Python, hm.scan_table takes these."
                 )
             self._first[name] = seen
 

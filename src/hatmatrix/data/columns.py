@@ -37,6 +37,11 @@ class Times:
     def __len__(self) -> int:
         return len(self.values)
 
+    def counted_in(self, days: bool) -> Times:
+        if days == self.dates:
+            return self
+        return Times(self.values / SECONDS_A_DAY if days else self.values * SECONDS_A_DAY, days)
+
 
 @dataclass(frozen=True)
 class Factor:

@@ -111,7 +111,7 @@ class RFileReader:
         if "integer64" in classes:  # bit64 keeps integers in the bits of doubles.
             return _plain(np.ma.masked_equal(values.view(np.int64), np.iinfo(np.int64).min))
         if "Date" in classes:
-            return _instants(_plain(values) * 86400.0)
+            return pd.array(_instants(_plain(values) * 86400.0).date, "date32[pyarrow]")
         if "POSIXct" in classes:
             zone = next(iter(self._values(attributes.get("tzone"))), None) or "UTC"
             return _instants(_plain(values)).tz_localize("UTC").tz_convert(zone)

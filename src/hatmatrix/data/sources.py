@@ -7,6 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from hatmatrix.data.files import column_names, read_table
+from hatmatrix.data.fileset import FileSet
+from hatmatrix.data.stored_file import StoredFile
+from hatmatrix.data.streams import FileSource
 from hatmatrix.data.table import Source, Table, to_table
 from hatmatrix.errors import DataError
 
@@ -26,20 +30,20 @@ def open_source(data: Any, **read_options: Any) -> Source:
     paths = data if isinstance(data, list | tuple) and data else [data]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         return to_table(data)
-    from hatmatrix.data.fileset import FileSet
-    from hatmatrix.data.stored_file import StoredFile
-    from hatmatrix.data.streams import FileSource
-
     if paths is not data and os.path.isfile(path := os.path.expanduser(data)):
         small = os.path.getsize(path) <= STREAM_ABOVE_BYTES
         if small or StoredFile.of(path).format() in ("Excel", "R"):
             return read_whole(path, **read_options)
-    return FileSource(FileSet(data, **read_options))
+    return scan_table(data, **read_options)
+
+
+def scan_table(location: Any, **read_options: Any) -> Source:
+    """Files to be streamed as `data`: a glob, a folder or a list, with `read_table`'s options."""
+    return FileSource(FileSet(location, **read_options))
 
 
 def read_whole(file: Any, **read_options: Any) -> Table:
     """A column that cannot be read is an error only when a model uses it."""
-    from hatmatrix.data.files import column_names, read_table
 
     def read(reader: Any, **options: Any) -> Any:
         if hasattr(file, "seek"):

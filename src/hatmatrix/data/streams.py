@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from hatmatrix.data.fileset import FileSet
 from hatmatrix.data.table import Table
-from hatmatrix.errors import DataError
+from hatmatrix.errors import DataError, DataWarning, warn
 
 T = TypeVar("T")
 
@@ -37,6 +38,17 @@ class RowStream:
                 break
         return pd.concat(parts or [self._empty]).head(n)
 
+    def __getitem__(self, columns: Any) -> RowStream:
+        if not isinstance(self._empty, pd.DataFrame):
+            raise DataError("A stream has no rows to pick. Use .head() or .compute() first.")
+        return RowStream(lambda: (chunk[columns] for chunk in self), self._empty[columns])
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return self.compute().to_numpy(dtype)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"A stream has no {name}. Its .compute() gives a pandas object.")
+
     def __repr__(self) -> str:
         names = ", ".join(map(str, pd.DataFrame(self._empty).columns))
         return f"<RowStream of {names}: iterate over its chunks, or use .head() or .compute()>"
@@ -46,6 +58,16 @@ class FileSource:
     def __init__(self, files: FileSet) -> None:
         self.files = files
         self.names = tuple(files.names)
+        folders = (part for path in files.paths for part in PurePath(path).parent.parts)
+        if len(keyed := sorted({part for part in folders if "=" in part})) > 1:
+            warn(
+                f"Folder names such as {keyed[0]} do not become columns. To use them, read the "
+                "files with dask.dataframe.read_parquet.",
+                DataWarning,
+            )
+
+    def __repr__(self) -> str:
+        return repr(self.files)
 
     def _tables(self, columns: Sequence[str]) -> Iterator[Table]:
         return map(Table, self.files.chunks(columns or self.names[:1]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -84,6 +85,8 @@ class Table:
                     "Pass .to_numpy() to match by position."
                 )
             values = values.reindex(self.index)
+        if isinstance(values, Real):
+            values = np.full(self.length, values)
         if np.ndim(values) != 1 or len(values) != self.length:
             raise DataError(
                 f"{option} needs one value for each of the {self.length} rows of the data, but "
@@ -108,11 +111,13 @@ def to_table(data: Any) -> Table:
     """Take a snapshot of a pandas, polars or Arrow table, or of a mapping of arrays."""
     if isinstance(data, pd.DataFrame):
         return Table.snapshot(data)
+    if isinstance(data, pd.Series):  # one row
+        return Table(data.to_frame().T.copy())
     if isinstance(data, Mapping):
         return Table(_as_frame(data))
     if type(data).__module__.startswith("polars") and hasattr(data, "schema"):
         return Table(_from_polars(data.lazy().collect()))
-    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
+    if hasattr(data, "__arrow_c_stream__"):
         import pyarrow as pa
 
         return Table(pa.table(data).to_pandas(types_mapper=pd.ArrowDtype))

@@ -25,7 +25,7 @@ from hatmatrix.formula.caller import Caller
 from hatmatrix.formula.design import Design
 from hatmatrix.formula.frame import ModelFrame, RowResult
 from hatmatrix.formula.model import Model, Specification
-from hatmatrix.formula.variables import NUMERIC, refuse_numbers_as_text
+from hatmatrix.formula.variables import NUMERIC, lookalikes, refuse_numbers_as_text
 from hatmatrix.linalg.parallel import add
 from hatmatrix.linalg.triangle import norms
 from hatmatrix.numerals import NA
@@ -306,6 +306,13 @@ class Fit:
             warn(
                 f"{name} is NaN for some values of the data. Those rows were dropped.", DataWarning
             )
+        for name, variable in self.frame.variables.items():
+            if variable.kind == "text" and (alike := lookalikes(variable.names)):
+                warn(
+                    f"{name} has the levels {listing(map(ascii, alike))}, which are fitted apart. "
+                    f"If they are one, spell them alike; if not, write factor({name}).",
+                    DataWarning,
+                )
         if nearly := self.solution.nearly_aliased:
             warn(
                 f"{listing(self.design.names[k] for k in nearly)}: dropped as nearly, but not "

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from hatmatrix.arrays import Array
-from hatmatrix.data.columns import SECONDS_A_DAY, Factor, Logical, Times, text
+from hatmatrix.data.columns import Factor, Logical, Times, text
 from hatmatrix.errors import FormulaError
 from hatmatrix.formula import operators
 from hatmatrix.formula.registry import register
@@ -98,8 +98,7 @@ def as_date(x: Any, format: str = "ISO8601") -> Times:
     if isinstance(x, Factor):
         seconds = [time.timestamp() for time in pd.to_datetime(x.labels, format=format)]
         x = Times(x.spread(seconds, np.nan), False)
-    in_seconds = isinstance(x, Times) and not x.dates
-    return Times(numbers(x) // SECONDS_A_DAY if in_seconds else numbers(x), True)
+    return Times(np.floor(numbers(x.counted_in(days=True) if isinstance(x, Times) else x)), True)
 
 
 @register("cbind", columns=0)

@@ -92,8 +92,9 @@ class ModelFrame:
             rows, tally = recipe.evaluate(source, known)
             self._adopt(tally)
             self.rows = coded(rows, self.variables)
-        elif tally_of_first := source.first(recipe.columns(), partial(_tally_if_any, recipe)):
-            self.tally, self.variables = tally_of_first, tally_of_first.described()
+        elif first := source.first(recipe.columns(), partial(_first_look, recipe)):
+            self.tally, recipe.scope.in_days = first
+            self.variables = self.tally.described()
         else:
             self.survey()
 
@@ -189,9 +190,9 @@ def _tally(recipe: Recipe, table: Table) -> Tally:
     return _evaluated(recipe, table)[1]
 
 
-def _tally_if_any(recipe: Recipe, table: Table) -> Tally | None:
+def _first_look(recipe: Recipe, table: Table) -> tuple[Tally, dict[str, bool]] | None:
     tally = _tally(recipe, table)
-    return tally if tally.rows else None
+    return (tally, recipe.scope.in_days) if tally.rows else None
 
 
 def _visit(

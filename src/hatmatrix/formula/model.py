@@ -60,6 +60,12 @@ class Specification:
             spec.codings[node.text] = to_coding(choice, name)
         return spec
 
+    def on(self, source: Source) -> Specification:
+        """The same request for other data, from which its functions will learn afresh."""
+        scope = self.scope.copy()
+        scope.learned, scope.in_days = {}, {}
+        return replace(self, source=source, scope=scope, data_name="")
+
     def with_beside(self, name: str, values: Any) -> Specification:
         """Add an expression on the data, or an array, under one of the reserved names."""
         source = self.source

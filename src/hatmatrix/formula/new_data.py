@@ -12,7 +12,7 @@ from hatmatrix.data.table import Table
 from hatmatrix.errors import DataError
 from hatmatrix.formula.factors import with_levels
 from hatmatrix.formula.rows import WEIGHTS, Recipe, Rows, coded
-from hatmatrix.formula.values import is_missing
+from hatmatrix.formula.values import is_missing, numbers
 from hatmatrix.formula.variables import NUMERIC, Variable
 
 
@@ -28,6 +28,8 @@ class NewData:
             return with_levels(variable.names, name, value)
         if isinstance(value, Factor):
             raise DataError(f"{name} was numeric in the fit, but is text or a factor here.")
+        if name == WEIGHTS and ((value := numbers(value)) <= 0).any():
+            raise DataError("The weights of new rows must be above 0.")
         return value
 
     def rows(self, table: Table) -> Rows:

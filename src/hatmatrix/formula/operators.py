@@ -8,7 +8,7 @@ import pandas as pd
 
 from hatmatrix.arrays import Array
 from hatmatrix.data.collation import collated
-from hatmatrix.data.columns import SECONDS_A_DAY, Factor, Logical, Times
+from hatmatrix.data.columns import Factor, Logical, Times
 from hatmatrix.errors import FormulaError
 from hatmatrix.formula.values import as_factor, is_missing, logical, numbers, strings, truth
 
@@ -93,8 +93,8 @@ def _seconds(value: Any, other: Any) -> Array:
     if isinstance(value, Factor):
         times = pd.DatetimeIndex(value.labels).tz_localize(other.zone)
         return value.spread([time.timestamp() for time in times], np.nan)
-    unit = value if isinstance(value, Times) else other
-    return numbers(value) * (SECONDS_A_DAY if unit.dates else 1)
+    times = value if isinstance(value, Times) else Times(numbers(value), other.dates)
+    return times.counted_in(days=False).values
 
 
 def _ranks(left: Factor, right: Factor, equality: bool) -> tuple[Array, Array]:

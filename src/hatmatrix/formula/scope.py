@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hatmatrix.data.columns import Logical, text
+from hatmatrix.data.columns import Logical, Times, text
 from hatmatrix.errors import DataError, FormulaError, HatmatrixError
 from hatmatrix.formula import bases, elementwise, factors, operators, summaries  # noqa: F401
 from hatmatrix.formula.caller import call_with_pandas
@@ -29,6 +29,7 @@ class Scope:
         self.constants: dict[str, Any] = {}
         self.functions: dict[str, Any] = {}  # the caller's
         self.learned: dict[str, Any] = {}  # by the text of the call
+        self.in_days: dict[str, bool] = {}  # for each column of times, its unit when first seen
 
     def __getstate__(self) -> bytes:
         import cloudpickle  # so that a lambda or a notebook's function reaches another process
@@ -65,11 +66,12 @@ class Scope:
         if known and node.text in known:
             return known[node.text]
         if isinstance(node, Name):
-            return (
-                self.constants[node.name]
-                if node.name in self.constants
-                else table.column(node.name)
-            )
+            if node.name in self.constants:
+                return self.constants[node.name]
+            column = table.column(node.name)
+            if isinstance(column, Times):
+                return column.counted_in(self.in_days.setdefault(node.name, column.dates))
+            return column
         if isinstance(node, Number):
             return np.array([node.value])
         if isinstance(node, String):

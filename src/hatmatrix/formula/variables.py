@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -101,3 +103,15 @@ def refuse_numbers_as_text(name: str, labels: Any) -> None:
             f"{name} is text, though most of its values are numbers; one value is {example!r}. "
             f"Write as.numeric({name}) to use the numbers, or factor({name}) for a factor."
         )
+
+
+def lookalikes(labels: Sequence[str]) -> list[str]:
+    """Labels that differ only in case, spacing, Unicode form or a final stop.
+
+    Codes of one or two letters, such as the genotypes Aa and AA, differ in case on purpose.
+    """
+    groups: dict[str, list[str]] = {}
+    for label in labels:
+        plain = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".")
+        groups.setdefault(plain.casefold() if len(plain) > 2 else plain, []).append(label)
+    return next((group for group in groups.values() if len(group) > 1), [])

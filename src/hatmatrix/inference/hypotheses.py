@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hatmatrix.arrays import Array
-from hatmatrix.errors import ModelError, listing
+from hatmatrix.errors import DataWarning, ModelError, listing, warn
 from hatmatrix.fitting.fit import Fit, FittedRows
 from hatmatrix.fitting.least_squares import Predictor
 from hatmatrix.inference.anova import find_terms
@@ -34,12 +34,15 @@ def restrictions(fit: Fit, hypothesis: Any) -> tuple[Array, Array]:
     given = hypothesis
     if isinstance(hypothesis, str):
         hypothesis = re.sub(rf"(?<![\w.])({any_name})(?![\w.])", lambda m: plain[m[0]], hypothesis)
+        hypothesis = re.sub(r"(?<=[\d.])\s+(?=b\d+_)", "*", hypothesis)  # car's "2 x"
     try:
         constraint = patsy.DesignInfo([f"b{k}_" for k in range(len(names))]).linear_constraint(
             hypothesis
         )
-    except (patsy.PatsyError, ValueError, TypeError) as error:
-        cause = getattr(error, "message", error)
+    except (patsy.PatsyError, IndexError, TypeError, ValueError) as error:
+        cause = re.sub(
+            r"\bb(\d+)_", lambda m: names[int(m[1])], getattr(error, "message", "no equation")
+        )
         raise ModelError(
             f"The hypothesis {given!r} cannot be read: {cause}. Write equations such as "
             f"'a = b, 2*c = 1' in the coefficients {listing(names, 20)}."
@@ -84,6 +87,14 @@ def tukey(fit: Fit, name: str, level: float) -> Columns:
             f"tukey_hsd needs residual degrees of freedom, and at most {MOST_GROUPS} groups."
         )
     solution, design = fit.solution, fit.design
+    if covariates := [
+        x for x in fit.model.terms.predictors if not fit.frame.variables[x].is_factor
+    ]:
+        warn(
+            f"As in R, these are not the means adjusted for {listing(covariates)}. "
+            "For adjusted differences use linear_hypothesis().",
+            DataWarning,
+        )
     own = [
         k for p, span in zip(design.pieces, design.spans) if set(p.term) <= set(term) for k in span
     ]

@@ -74,6 +74,10 @@ class Influence:
         return _finite(self.rows.pearson_residuals / np.sqrt(self.scales.dispersion * self.free))
 
     @property
+    def predictive(self) -> Array:
+        return _finite(self.residuals / self.free)
+
+    @property
     def rstudent(self) -> Array:
         if not self.scales.generalized:
             return self._studentized
@@ -131,10 +135,8 @@ def measure(fit: Fit, name: str) -> Callable[[FittedRows], Any]:
 
 
 def press(fit: Fit) -> float:
-    def squares(rows: FittedRows) -> Any:
-        return np.sum(_finite(rows.pearson_residuals / (1 - rows.leverage)) ** 2)
-
-    return float(fit.total(squares, wide=True))
+    errors = measure(fit, "predictive")
+    return float(fit.total(lambda rows: np.sum(errors(rows) ** 2), wide=True))
 
 
 def outliers(fit: Fit, cutoff: float, most: int) -> Columns:

@@ -36,6 +36,9 @@ class Projection(LinearOperator):  # type: ignore[misc]
 
     _transpose = _adjoint
 
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return self.toarray()
+
     def diagonal(self) -> Array:
         squares = (sign * np.einsum("ij,ij->j", basis, basis) for sign, basis in self.parts)
         return np.asarray(self.identity + sum(squares))

@@ -14,10 +14,12 @@ from hatmatrix.errors import DataError, ModelError
 from hatmatrix.fitting.fit import Fit, FittedRows
 from hatmatrix.fitting.least_squares import Reduction
 from hatmatrix.formula.block import Block
+from hatmatrix.formula.caller import Caller
 from hatmatrix.formula.design import Design
-from hatmatrix.inference.collinearity import require_predictors
 from hatmatrix.inference.distributions import chi2_pvalue, quadratic_form_below_zero, ratio
 from hatmatrix.inference.records import Statistic
+from hatmatrix.inference.single_terms import scope_terms, widened
+from hatmatrix.inference.submodels import Submodels
 
 _EXACT_BELOW_ROWS = 100
 _MOST_EXACT_ROWS = 5000
@@ -28,9 +30,17 @@ def _require_errors(fit: Fit, what: str) -> None:
         raise ModelError(f"{what} needs residuals, but the model fits perfectly.")
 
 
-def breusch_pagan(fit: Fit, studentize: bool) -> Statistic:
-    """Regress the squared residuals on the predictors."""
-    require_predictors(fit, "bptest")
+def breusch_pagan(fit: Fit, scope: str | None, studentize: bool, caller: Caller) -> Statistic:
+    """Regress the squared residuals on the terms of `scope`, or on the predictors."""
+    frame, pieces = fit.frame, list(fit.design.pieces)
+    if scope is not None:
+        terms = scope_terms(fit, scope)
+        models = Submodels(fit, widened(fit, terms, caller))
+        if not models.same_rows:
+            raise DataError(f"{scope} is missing in some rows of the fit. Drop them and refit.")
+        frame, pieces = models.model.frame, models.code(terms.terms)
+    if not pieces:
+        raise ModelError("bptest needs at least one predictor of the variance.")
     _require_errors(fit, "bptest")
     view, variance = fit.view, fit.deviance / fit.nobs
 
@@ -40,8 +50,7 @@ def breusch_pagan(fit: Fit, studentize: bool) -> Statistic:
         return excess, None if block.weights is None else np.sign(rows.prior), 0
 
     with np.errstate(all="ignore"):
-        design = Design(fit.design.pieces, True)
-        solution = Reduction.of(fit.frame, design, target).solve(fit.method.tol, False)
+        solution = Reduction.of(frame, Design(pieces, True), target).solve(fit.method.tol, False)
     explained = float(np.sum(solution.triangle.effects[1:] ** 2))
     statistic = (
         fit.nobs * ratio(explained, explained + solution.rss) if studentize else explained / 2

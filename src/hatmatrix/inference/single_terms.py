@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -61,6 +62,7 @@ def additions(
     return [pieces[term] for term in present], [pieces[term] for term in candidates]
 
 
+@np.errstate(all="ignore")
 def changes(
     models: Submodels, scores: Sequence[Score], penalty: float, test: str | bool, rao: Any = ()
 ) -> dict[str, Any]:
@@ -70,12 +72,11 @@ def changes(
     rows, dispersion = models.model.frame.tally.rows, models.dispersion
     is_glm = isinstance(fit, GlmFit)
     normal = not isinstance(fit, GlmFit) or fit.family.name == "gaussian"
-    with np.errstate(all="ignore"):
-        misfit = (
-            rows * np.log(deviances / base.deviance)
-            if normal
-            else (deviances - base.deviance) / dispersion
-        )
+    misfit = (
+        rows * np.log(deviances / base.deviance)
+        if normal
+        else (deviances - base.deviance) / dispersion
+    )
     df, gap = np.abs(ranks - base.rank) * 1.0, np.abs(deviances - base.deviance)
     gap[df == 0] = 0
     df[0] = gap[0] = NA
@@ -84,8 +85,10 @@ def changes(
         if is_glm
         else {"Df": df, "Sum of Sq": gap, "RSS": deviances}
     )
-    if models.lack_of_likelihood == models.lack_of_likelihood:
-        table["AIC"] = models.lack_of_likelihood + np.append(0, misfit[1:]) + penalty * ranks
+    if not is_glm:
+        table["AIC"] = rows * np.log(deviances / rows) + penalty * ranks
+    elif not math.isnan(level := models.lack_of_likelihood):
+        table["AIC"] = level + np.append(0, misfit[1:]) + penalty * ranks
     if test == "F":
         error_df = models.nobs - np.maximum(ranks, base.rank)
         statistics = f_statistic(gap, df, ratio(np.minimum(deviances, base.deviance), error_df))

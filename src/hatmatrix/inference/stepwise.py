@@ -28,6 +28,7 @@ class Rule:
     backward: bool
     forward: bool
     criterion: str
+    penalty: float | None
     alpha_enter: float
     alpha_remove: float
 
@@ -54,7 +55,8 @@ class Search:
         if beyond := present - set(map(frozenset, self.upper.terms)):
             raise ModelError(f"The upper scope lacks {_listed(beyond)}. Write it as '~ . + x'.")
         self.models = submodels(fit, widened(fit, self.upper, caller) if rule.forward else None)
-        self.penalty = math.log(self.models.nobs) if rule.criterion == "bic" else 2.0
+        usual = math.log(self.models.nobs) if rule.criterion == "bic" else 2.0
+        self.penalty = usual if rule.penalty is None else rule.penalty
         self.written = self.terms = list(self.start.terms)
         self.models.offer(
             self.models.code(self.terms) + self.models.code(self.upper.terms) * rule.forward

@@ -78,6 +78,7 @@ class _Search:
         self.progress.update(left)
 
 
+@np.errstate(all="ignore")
 def best_subsets(fit: Fit) -> Columns:
     from tqdm import tqdm
 

@@ -25,6 +25,11 @@ if TYPE_CHECKING:
     from hatmatrix.results.matrices import Matrices
 
 _RESIDUALS = ("deviance", "pearson", "working", "response", "partial")
+_R_NAMES = {
+    **dict.fromkeys(["coef", "coefficients"], ".params"),
+    **{"anova": ".anova_table()", "confint": ".conf_int()", "vcov": ".cov_params()"},
+    **{"fitted": ".fittedvalues", "logLik": ".llf", "sigma": ".summary().sigma"},
+}
 
 
 class FitResults(Estimates):
@@ -36,6 +41,13 @@ class FitResults(Estimates):
 
     def _like(self, fit: Fit) -> Self:
         return type(self)(fit)
+
+    if not TYPE_CHECKING:  # a type checker should still catch a misspelt name
+
+        def __getattr__(self, name):
+            if not (hint := _R_NAMES.get(name)) or hasattr(type(self), name):
+                return object.__getattribute__(self, name)
+            raise AttributeError(f"R's {name} is {hint} here.")
 
     def _require_likelihood(self, what: str) -> None:
         if isinstance(self._fit, RobustFit):

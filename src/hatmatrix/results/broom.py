@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hatmatrix.data.table import to_table
 from hatmatrix.errors import probability
 from hatmatrix.fitting.generalized import GlmFit
 from hatmatrix.fitting.robust import RobustFit
@@ -64,8 +65,11 @@ class BroomMethods(FitResults):
             }
         return pd.DataFrame([{**own, **shared, "df.residual": fit.df_resid, "nobs": fit.nobs}])
 
-    def augment(self) -> Any:
-        """The model's variables, with fitted values, residuals and influence, row by row."""
+    def augment(self, new: Any = None) -> Any:
+        """The model's variables with fitted values, residuals and influence; or `new` with its
+        predictions."""
+        if new is not None:
+            return to_table(new).frame.assign(**{".fitted": self.predict(new).to_numpy()})
         fit = self._fit
         nodes, variables = fit.frame.recipe.nodes, fit.frame.variables
         titles = {n: x.name if isinstance(x, Name) and n == x.text else n for n, x in nodes.items()}

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hatmatrix.errors import ModelError, one_of, probability
 from hatmatrix.fitting.fit import Fit
+from hatmatrix.formula.caller import Caller
 from hatmatrix.formula.design import INTERCEPT
 from hatmatrix.inference import influence, residual_tests
 from hatmatrix.inference.records import Statistic
@@ -85,9 +86,15 @@ class DiagnosticMethods(FitResults):
         return self._measure("hat", padding=0.0)
 
     def rstandard(self, type: str = "deviance") -> Any:
-        """Standardized residuals. A GLM's are of type "deviance" or "pearson"."""
-        pearson = one_of("type", type, ("deviance", "pearson")) == "pearson"
-        return self._measure("rstandard_pearson" if pearson else "rstandard", "rstandard")
+        """Standardized residuals. A GLM's may be "pearson"; "predictive" gives PRESS's errors."""
+        names = {
+            "deviance": "rstandard",
+            "pearson": "rstandard_pearson",
+            "predictive": "predictive",
+        }
+        if one_of("type", type, names) == "predictive":
+            self._require_least_squares("A predictive residual")
+        return self._measure(names[type], "rstandard")
 
     def rstudent(self) -> Any:
         """Studentized deleted residuals."""
@@ -144,15 +151,16 @@ class DiagnosticMethods(FitResults):
         self._require_likelihood("outlier_test")
         if self.df_resid < 2 or n_max < 1:
             raise ModelError("outlier_test needs two residual degrees of freedom, and n_max >= 1.")
-        record = influence.outliers(self._fit, cutoff, n_max)
+        record = influence.outliers(self._fit, cutoff, int(min(n_max, self.nobs)))
         none = f"No Studentized residuals with Bonferroni p < {cutoff:g}\nLargest |rstudent|:"
         return Table.of(record, cells.outliers, "" if record.facts["significant"] else none)
 
-    def bptest(self, studentize: bool = True) -> HypothesisTest:
-        """`lmtest::bptest`, for a variance that changes with the predictors."""
+    def bptest(self, varformula: str | None = None, *, studentize: bool = True) -> HypothesisTest:
+        """`lmtest::bptest`, for a variance that changes with the predictors or with "~ x + z"."""
         fit = self._require_least_squares("The Breusch-Pagan test")
         title = "studentized " * bool(studentize) + "Breusch-Pagan test"
-        return HypothesisTest(fit, residual_tests.breusch_pagan(fit, studentize), title, "BP")
+        test = residual_tests.breusch_pagan(fit, varformula, studentize, Caller.here())
+        return HypothesisTest(fit, test, title, "BP")
 
     def dwtest(self, alternative: str = "greater", exact: bool | None = None) -> HypothesisTest:
         """`lmtest::dwtest`, for autocorrelation that is "greater", "less" or "two.sided"."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hatmatrix.arrays import Array
-from hatmatrix.errors import probability
+from hatmatrix.errors import HatmatrixWarning, probability, warn
 from hatmatrix.fitting.fit import Fit
 from hatmatrix.inference.distributions import t_pvalue, t_quantile
 from hatmatrix.render import cells
@@ -31,6 +31,15 @@ def wald_tests(fit: Fit, errors: Array, df: float) -> Array:
 
 def headers(df: float) -> pd.Index:
     return HEADERS["z" if df == math.inf else "t"].view()
+
+
+def checked_alpha(alpha: float) -> float:
+    if probability("alpha", alpha) > 0.5:
+        message = (
+            f"alpha={alpha:g} asks for a {1 - alpha:.0%} interval. Is it R's level, 1 - alpha?"
+        )
+        warn(message, HatmatrixWarning)
+    return alpha
 
 
 def interval_table(limits: Array, names: pd.Index, alpha: float) -> Table:
@@ -103,7 +112,7 @@ class Estimates(Printout):
         return Table.styled(Style(), self._covariance(), self._names(), self._names())
 
     def _wald_interval(self, alpha: float, df: float) -> Table:
-        half = t_quantile(probability("alpha", alpha), df) * self._tests[:, 1:2]
+        half = t_quantile(checked_alpha(alpha), df) * self._tests[:, 1:2]
         return interval_table(self._tests[:, :1] + half * [-1, 1], self._names(), alpha)
 
     def conf_int(self, alpha: float = 0.05) -> Table:

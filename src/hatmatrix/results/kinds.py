@@ -6,7 +6,7 @@ import math
 from functools import cached_property
 from typing import Any
 
-from hatmatrix.errors import one_of, probability
+from hatmatrix.errors import one_of
 from hatmatrix.fitting.generalized import GlmFit
 from hatmatrix.fitting.negative_binomial import NegativeBinomialFit
 from hatmatrix.fitting.robust import RobustFit
@@ -14,7 +14,7 @@ from hatmatrix.inference.profile import profile_intervals
 from hatmatrix.results.broom import BroomMethods
 from hatmatrix.results.collinear import CollinearityMethods
 from hatmatrix.results.diagnostics import DiagnosticMethods
-from hatmatrix.results.estimates import interval_table
+from hatmatrix.results.estimates import checked_alpha, interval_table
 from hatmatrix.results.hypotheses import HypothesisMethods
 from hatmatrix.results.pictures import PictureMethods
 from hatmatrix.results.selection import SelectionMethods
@@ -77,7 +77,7 @@ class GlmResults(Results):
         fit = self._fit
         if one_of("method", method, ("profile", "wald")) == "wald" or fit.family.is_linear:
             return self._wald_interval(alpha, math.inf)
-        limits = profile_intervals(fit, probability("alpha", alpha))
+        limits = profile_intervals(fit, checked_alpha(alpha))
         return interval_table(fit.with_aliased(limits), self._names(), alpha)
 
 

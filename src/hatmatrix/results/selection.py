@@ -7,12 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+from hatmatrix.data.sources import open_source
 from hatmatrix.errors import ModelError, one_of, probability
 from hatmatrix.fitting.fit import fit_model
 from hatmatrix.fitting.generalized import Generalized, GlmFit
 from hatmatrix.formula.caller import Caller
 from hatmatrix.formula.model import Specification
 from hatmatrix.formula.parser import parse_formula
+from hatmatrix.formula.rows import OFFSET, SUBSET, WEIGHTS
 from hatmatrix.formula.terms import expand, updated
 from hatmatrix.inference import single_terms, stepwise, subsets
 from hatmatrix.render import cells, headings
@@ -48,11 +50,34 @@ class SelectionMethods(FitResults):
             fit_model(replace(spec, codings=codings, scope=spec.scope.copy()), method, caller)
         )
 
-    def update(self, formula: str) -> Self:
-        """Refit with a changed formula, such as ". ~ . - x", on the same data."""
+    def update(
+        self,
+        formula: str | None = None,
+        *,
+        data: Any = None,
+        weights: Any = None,
+        subset: Any = None,
+        offset: Any = None,
+    ) -> Self:
+        """Refit with a changed formula, such as ". ~ . - x", or other data, weights or rows."""
         model = self._fit.model
-        changed = updated(model.terms, parse_formula(formula))
-        return self._refit(replace(model.spec, formula=changed, required=()), Caller.here())
+        spec = replace(model.spec, required=())
+        if formula is not None:
+            spec.formula = updated(model.terms, parse_formula(formula))
+        if data is not None:
+            spec = spec.on(open_source(data))
+        for name, values in (WEIGHTS, weights), (OFFSET, offset), (SUBSET, subset):
+            spec = spec if values is None else spec.with_beside(name, values)
+        for name, node in spec.beside.items():
+            if (
+                data is not None
+                and name not in getattr(spec.source, "beside", ())
+                and node.text == f"`{name}`"
+            ):
+                raise ModelError(
+                    f"The fit's {name.strip('()')} was an array. Give it for the new data too."
+                )
+        return self._refit(spec, Caller.here())
 
     def _single_term_test(self, what: str, test: Any) -> str | bool:
         self._require_likelihood(what)
@@ -78,6 +103,7 @@ class SelectionMethods(FitResults):
         criterion: str = "aic",
         trace: bool = True,
         *,
+        k: float | None = None,
         alpha_enter: float = 0.05,
         alpha_remove: float = 0.10,
     ) -> Self:
@@ -88,6 +114,7 @@ class SelectionMethods(FitResults):
             direction: "backward" (the default without a scope), "forward" or "both".
             criterion: "aic", "bic" or "F".
             trace: Whether to print each step.
+            k: A penalty for each coefficient, in place of the criterion's own.
             alpha_enter: With "F", the p-value below which a term enters.
             alpha_remove: With "F", the p-value above which a term leaves.
         """
@@ -108,7 +135,7 @@ class SelectionMethods(FitResults):
         for name in bounds:
             one_of("scope", name, ("lower", "upper"))
         rule = stepwise.Rule(
-            direction != "forward", direction != "backward", criterion, alpha_enter, alpha_remove
+            direction != "forward", direction != "backward", criterion, k, alpha_enter, alpha_remove
         )
         caller = Caller.here()
         search = stepwise.Search(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,7 +72,7 @@ class Summary(Printout):
     def _residuals(self) -> ShownResiduals:
         fit, weighted = self._fit, False
         if fit.frame.weighted:
-            ends: Any = fit.reduce(lambda rows: {rows.prior.min(), rows.prior.max()}, set.union)
+            ends = fit.reduce(lambda rows: {rows.prior.min(), rows.prior.max()}, lambda a, b: a | b)
             weighted = len(ends) > 1
         if fit.df_resid > 5:
             return ShownResiduals(QUARTILES, self.residual_quantiles.to_numpy(), weighted)
