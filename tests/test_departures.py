@@ -176,6 +176,7 @@ def test_rows_of_weight_zero_do_not_shrink_the_robust_scale(bodyfat):
     weighted = hm.rlm("Body_Fat ~ Thigh", bodyfat, weights="Midarm > 25")
     absent = hm.rlm("Body_Fat ~ Thigh", bodyfat, subset="Midarm > 25")
     assert_agrees(weighted.summary().coefficients, absent.summary().coefficients)
+    assert hm.rlm("Body_Fat ~ Thigh + I(2 * Thigh)", bodyfat).params.isna().sum() == 1
 
 
 def test_deleting_a_row_needs_a_degree_of_freedom_to_spare(bodyfat):

@@ -140,3 +140,15 @@ def test_odds_ratios():
     )
     assert_agrees(ours.iloc[:, :4], theirs.iloc[:, :4], 1e-7)
     assert_agrees(ours.iloc[:, 4:], theirs.iloc[:, 4:], 1e-3)  # R interpolates its profile
+
+
+@pytest.mark.parametrize(
+    "right",
+    ["Sex + Age", "Sex + Eth", "Sex + Eth + Lrn", "Age * Eth", "Lrn + offset(as.numeric(Age)/9)"],
+)
+def test_the_search_for_theta_stops_where_mass_s_does(right):
+    model = Model(f"Days ~ {right}", "quine", "glm_nb")
+    model.check(
+        lambda fit: [*fit.params, fit.theta, fit.null_deviance],
+        "c(coef(fit), fit$theta, fit$null.deviance)",
+    )

@@ -192,7 +192,7 @@ class GlmFit(Fit):
     def null_deviance(self) -> float:
         family = self.family
         if self.design.intercept and self.frame.recipe.offsets:
-            start = Iterate(family, self.solution.predictor)
+            start = Iterate(family, self.solution.predictor if self.method.name == "glm" else None)
             return self.method.score(self.model, Design([], True), start).deviance
         mean = self.counts.mean if self.design.intercept else None
 

@@ -59,12 +59,16 @@ class EstimatedTheta(Generalized):
             scoring = self.score(model, design, Iterate(family, fit.solution.predictor))
             theta = _estimate(fit, self.maxit)  # one round behind the means, as MASS's is
             fit = GlmFit(model, self, scoring.solution, scoring, fit.counts)
-            change = abs(fit.loglik - loglik) / math.sqrt(2 * max(1, fit.df_resid))
-            loglik = fit.loglik
+            before, loglik = loglik, fit.total(partial(_loglik, replace(family, theta=theta.value)))
+            change = abs(loglik - before) / math.sqrt(2 * max(1, fit.df_resid))
             if settled := change + abs(theta.value - family.theta) <= self.epsilon:
                 break
         theta = replace(theta, converged=theta.converged and settled)
         return NegativeBinomialFit(model, self, fit.solution, fit.scoring, fit.counts, theta)
+
+
+def _loglik(family: NegativeBinomial, rows: GlmRows) -> Any:
+    return family.loglik(rows.block, rows.mu, rows.prior, 1).sum()
 
 
 def _derivatives(theta: float, rows: GlmRows) -> tuple[float, float]:

@@ -42,6 +42,11 @@ def departures(fit: Fit, program: Program, quantpsyc: bool) -> Iterator[Departur
             "R computes R² and tests from rounding noise; hatmatrix gives NaN.",
             _FROM_NOISE,
         )
+    if fit.method.name == "rlm" and fit.nobs < fit.frame.tally.rows:
+        yield Departure(
+            "rlm with weights of zero",
+            "R lets those rows shrink the scale, so the fits differ. Drop them with subset=.",
+        )
     if program.widened:
         yield Departure(
             "integer overflow",
