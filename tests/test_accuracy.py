@@ -84,7 +84,7 @@ def test_never_materially_less_accurate_than_r(shape, noise):
     for seed, condition in enumerate(np.geomspace(1, 1e6, 19)):
         frame = hard_problem(seed, condition, noise, shape)
         fit = hm.lm("y ~ a + b + c + d", frame, weights="w", tol=1e-12)
-        routes.add(fit._fit.solution.route.split(",")[0])
+        routes.add("cross products" if fit._fit.solution.inflation else "Householder")
         assign("d", frame)
         # One row order can be lucky by a digit, so R's error is that of three.
         run("""k <- sapply(list(1:60, 60:1, order(d$y)), function(rows)
@@ -196,3 +196,13 @@ def test_the_studentized_range_against_scipy(groups, df):
         stats.studentized_range.sf(statistics, groups, df),
         atol=1e-9,
     )
+
+
+def test_a_leverage_of_one_is_recognized_among_many_rows():
+    rng, n = np.random.default_rng(0), 100_000
+    frame = {
+        "y": rng.normal(size=n),
+        "x": rng.normal(size=n),
+        "g": np.r_[0, rng.integers(1, 40, n - 1)],
+    }
+    assert list(np.flatnonzero(hm.lm("y ~ factor(g) + x", frame).cooks_distance().isna())) == [0]

@@ -47,7 +47,7 @@ FRAME = pd.DataFrame(
         ("y ~ x^z", "must be a number"),
         ("y ~ I(0 < x < 3)", "cannot be chained"),
         ("y ~ X", "no column 'X'. Did you mean 'x'"),
-        ("y ~ lgo(x)", "no function lgo.*Did you mean 'log'"),
+        ("y ~ sqr(x)", "no function sqr.*Did you mean 'sqrt'"),
         ("y ~ poly(x, degre = 2, rw = TRUE)", "cannot take rw"),
         ("y ~ log()", "needs its argument x"),
         ("y ~ log(g)", r"In log\(g\).*given text"),

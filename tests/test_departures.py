@@ -1,9 +1,12 @@
 """Each place where R is silently wrong, and what we give instead. See docs/departures.md."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from oracle import Model, assert_agrees, data, run, value
+from scipy import stats
 
 import hatmatrix as hm
 
@@ -181,3 +184,28 @@ def test_rows_of_weight_zero_do_not_shrink_the_robust_scale(bodyfat):
 
 def test_deleting_a_row_needs_a_degree_of_freedom_to_spare(bodyfat):
     assert hm.lm("Body_Fat ~ Thigh", bodyfat[:3]).rstudent().isna().all()
+
+
+@pytest.mark.parametrize("function", [partial(hm.glm, family="poisson"), hm.glm_nb])
+def test_a_level_of_zero_counts_is_named(function):
+    frame = {"y": [0, 0, 0, 1, 9, 4, 0, 14, 2], "g": list("aaabbbccc"), "x": [1, 2, 4] * 3}
+    with pytest.warns(hm.SeparationWarning, match="Separation by g:"):
+        function("y ~ x + g", frame)
+
+
+def test_theta_is_found_where_newton_runs_away():
+    fit = hm.glm_nb("y ~ 1", {"y": [0] * 8 + [500, 0, 0, 3]})
+    y, mean = np.array([500, 3] + [0] * 10), 503 / 12
+    nearby = [
+        stats.nbinom.logpmf(y, t, t / (t + mean)).sum()
+        for t in fit.theta * np.array([0.99, 1, 1.01])
+    ]
+    assert np.argmax(nearby) == 1
+    assert fit.llf == pytest.approx(nearby[1])
+
+
+def test_a_gaussian_glm_with_weights_of_zero_has_an_aic(bodyfat):
+    fits = [
+        function("Body_Fat ~ Thigh", bodyfat, weights="Midarm > 25") for function in (hm.glm, hm.lm)
+    ]
+    assert fits[0].aic == pytest.approx(fits[1].aic)

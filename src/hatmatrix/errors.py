@@ -73,12 +73,12 @@ def warn(message: str, category: type[HatmatrixWarning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
+def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence that offers the known names most like `name`, or nothing."""
     by_folded: dict[str, list[str]] = {}
     for candidate in known:
         by_folded.setdefault(candidate.casefold(), []).append(candidate)
-    close = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.6)
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=cutoff)
     offers = [repr(candidate) for folded in close for candidate in by_folded[folded]]
     return f" Did you mean {' or '.join(offers)}?" if offers else ""
 

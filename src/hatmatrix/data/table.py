@@ -90,7 +90,7 @@ class Table:
         if np.ndim(values) != 1 or len(values) != self.length:
             raise DataError(
                 f"{option} needs one value for each of the {self.length} rows of the data, but "
-                f"has shape {np.shape(values)}. It can also be an expression, such as '1/x'."
+                f"has shape {np.shape(values)}. It can also be an expression on the data."
             )
         array = _as_frame({name: values})._get_column_array(0)
         return Table(self.frame, {**self.beside, name: array})
@@ -115,7 +115,7 @@ def to_table(data: Any) -> Table:
         return Table(data.to_frame().T.copy())
     if isinstance(data, Mapping):
         return Table(_as_frame(data))
-    if type(data).__module__.startswith("polars") and hasattr(data, "schema"):
+    if type(data).__module__.startswith("polars") and hasattr(data, "lazy"):
         return Table(_from_polars(data.lazy().collect()))
     if hasattr(data, "__arrow_c_stream__"):
         import pyarrow as pa
@@ -154,7 +154,11 @@ def _from_polars(data: Any) -> pd.DataFrame:
     import polars as pl
 
     # A polars Categorical has no order of its own; an Enum has, but is no ordered factor.
-    frame = data.cast({pl.Categorical: pl.String}).to_arrow().to_pandas(types_mapper=pd.ArrowDtype)
+    frame = (
+        data.cast({pl.Categorical: pl.String, pl.Int128: pl.Float64})
+        .to_arrow()
+        .to_pandas(types_mapper=pd.ArrowDtype)
+    )
     for name, dtype in data.schema.items():
         if dtype == pl.Enum:
             codes = data[name].to_physical().cast(pl.Int32).fill_null(-1).to_numpy()

@@ -28,7 +28,7 @@ from hatmatrix.formula.model import Model, Specification
 from hatmatrix.formula.variables import NUMERIC, lookalikes, refuse_numbers_as_text
 from hatmatrix.linalg.parallel import add
 from hatmatrix.linalg.triangle import norms
-from hatmatrix.numerals import NA
+from hatmatrix.numerals import EPSILON, NA
 
 T = TypeVar("T")
 
@@ -95,7 +95,7 @@ class FittedRows:
     @lazy
     def leverage(self) -> Array:
         leverage = np.einsum("ij,ij->j", self.whitened, self.whitened) * self.working_weights
-        leverage[leverage >= 1 - 1e-12] = 1
+        leverage[leverage >= 1 - max(1e-12, 100 * EPSILON * self.solution.inflation)] = 1
         return leverage
 
 

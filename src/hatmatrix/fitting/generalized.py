@@ -240,7 +240,10 @@ class GlmFit(Fit):
     def separated(self) -> list[str]:
         """The terms that separate the outcomes."""
         suspect = self.scoring.drifting or not self.scoring.converged
-        if not (isinstance(self.family, Binomial) and suspect and self.design.width):
+        counts = (
+            isinstance(self.family, Poisson) and self.family.link.name == "log" and self.df_resid
+        )
+        if not ((counts or isinstance(self.family, Binomial)) and suspect and self.design.width):
             return []
         with np.errstate(all="ignore"):
             return separating_terms(self.frame, self.design, self.family)
@@ -256,7 +259,8 @@ class GlmFit(Fit):
                 SeparationWarning,
             ))  # fmt: skip
         if not self.scoring.converged:
-            message = f"The fit did not converge in {self.iterations} iterations. Raise maxit."
+            advice = "" if self.separated else " Raise maxit, or give start=."
+            message = f"The fit did not converge in {self.iterations} iterations.{advice}"
             found.append((message, ConvergenceWarning))
         return found
 
@@ -275,9 +279,9 @@ class GlmFit(Fit):
                 ConvergenceWarning,
             )
         if not self.counts.whole_numbers:
-            quasi = "quasipoisson" if isinstance(self.family, Poisson) else "quasibinomial"
-            warn(
-                f"{self.model.response} does not give whole counts. Proportions need their "
-                f"numbers of trials as weights; otherwise use {quasi}.",
-                DataWarning,
+            advice = (
+                "Model a rate as counts with offset(log(exposure)), or use quasipoisson."
+                if isinstance(self.family, Poisson)
+                else "Give proportions their numbers of trials as weights, or use quasibinomial."
             )
+            warn(f"{self.model.response} does not give whole counts. {advice}", DataWarning)

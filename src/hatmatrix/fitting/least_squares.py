@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
@@ -79,7 +79,7 @@ class Solution:
     predictor: Predictor
     coefficients: Array  # 0 where aliased
     rss: float
-    route: str
+    inflation: float  # of the cross products; 0 if the route was by reflections
 
     @property
     def rank(self) -> int:
@@ -89,7 +89,7 @@ class Solution:
     def root(self) -> Array:
         """root @ root.T is the inverse of X'WX, on the kept columns."""
         root = self.triangle.inverse
-        if self.triangle.intercept:
+        if self.triangle.intercept and len(root):
             root = root.copy()
             root[0] -= self.triangle.shift[:-1] @ root
         return root
@@ -171,55 +171,57 @@ class Reduction:
         """A step of an iteration need not be `precise`: ten digits will do."""
         design = self.design
         # The rounding of a long sum grows with the root of its length, whatever the method.
-        refine_above = min(
+        harmless = min(
             max(10 * math.sqrt(self.frame.tally.rows), _HARMLESS_INFLATION), _TWELVE_DIGITS
         )
-        limit = (
-            min(10 * refine_above, _TWELVE_DIGITS)
-            if precise and not design.strands
-            else _TEN_DIGITS
-        )
+        limit = _TEN_DIGITS if design.strands or not precise else min(10 * harmless, _TWELVE_DIGITS)
         whole, inflation = self._cholesky(limit, tol)
-        route, nearly = "cross products", list[int]()
         if whole:
-            kept, triangle = np.arange(design.width), whole
+            kept, triangle, nearly = np.arange(design.width), whole, list[int]()
         else:
-            route, whole = "Householder", self._reflected()
+            whole = self._reflected()
             kept, triangle, nearly = whole.independent(tol)
         shifted = np.zeros(design.width)
         if len(kept):
             shifted[kept] = lapack.dtrtrs(triangle.matrix[:-1, :-1], triangle.effects)[0]
         predictor = Predictor(design, whole.shift, shifted)
-        coefficients, rss = predictor.unshifted(), triangle.rss
-        if (
-            precise
-            and len(kept)
-            and not (inflation <= refine_above and self.products[-1, -1] <= refine_above * rss)
-        ):
-            if math.isinf(inflation):  # reflections lose only the square root
-                inflation = norms(triangle.inverse * triangle.sizes[:-1, None]).max()
-            contraction = EPSILON * inflation * len(kept)
-            better = refine(
-                self.frame, design, self.target, kept, triangle, coefficients, contraction
-            )
-            if better:
-                coefficients, level, rss = better
-                shifted[:] = coefficients
-                shifted[: int(design.intercept)] = level
-                triangle.matrix[-1, -1] = math.sqrt(rss)
-                route += ", refined"
-        return Solution(whole, kept, triangle, nearly, predictor, coefficients, rss, route)
+        solution = Solution(
+            whole, kept, triangle, nearly, predictor, predictor.unshifted(), triangle.rss, inflation
+        )
+        sound = 0 < inflation <= harmless and self.products[-1, -1] <= harmless * solution.rss
+        return self._refined(solution) if precise and len(kept) and not sound else solution
+
+    def _refined(self, rough: Solution) -> Solution:
+        triangle = rough.triangle
+        # Reflections lose only the square root of what cross products would.
+        loss = rough.inflation or norms(triangle.inverse * triangle.sizes[:-1, None]).max()
+        better = refine(
+            self.frame,
+            self.design,
+            self.target,
+            rough.kept,
+            triangle,
+            rough.coefficients,
+            EPSILON * loss * rough.rank,
+        )
+        if not better:
+            return rough
+        coefficients, level, rss = better
+        shifted = np.append(level, coefficients[1:]) if self.design.intercept else coefficients
+        triangle.matrix[-1, -1] = math.sqrt(rss)
+        predictor = replace(rough.predictor, coefficients=shifted)
+        return replace(rough, predictor=predictor, coefficients=coefficients, rss=rss)
 
     def _cholesky(self, limit: float, tol: float) -> tuple[Triangle | None, float]:
         products, width = self.products, self.design.width
         squares = products.diagonal()
         if not (width and 1e-200 < squares.min() <= squares.max() < 1e200):
-            return None, math.inf
+            return None, 0
         matrix, failed_at = lapack.dpotrf(products)
         if failed_at:  # only the response may be spanned by the columns before it
             matrix[:-1, :-1], failed_at = lapack.dpotrf(products[:-1, :-1])
             if failed_at:
-                return None, math.inf
+                return None, 0
             matrix[:-1, -1] = lapack.dtrtrs(matrix[:-1, :-1], products[:-1, -1], trans=1)[0]
             matrix[-1, -1] = 0
         whole = Triangle(matrix, self.shift, self.design.intercept)
@@ -228,7 +230,7 @@ class Reduction:
         # No column may come near either test for being aliased.
         magnitude = 1 + (np.abs(self.shift[:-1]) / lengths).max() * lengths[0]
         margin = max(tol, 2 * ROUNDING * magnitude * math.sqrt(width)) ** 2 * inflation
-        return (whole, inflation) if inflation <= limit and margin < 1 else (None, math.inf)
+        return (whole, inflation) if inflation <= limit and margin < 1 else (None, 0)
 
     def _reflected(self) -> Triangle:
         design, shift = self.design, self.shift

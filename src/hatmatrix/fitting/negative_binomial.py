@@ -19,6 +19,8 @@ from hatmatrix.formula.design import Design
 from hatmatrix.formula.model import Model
 from hatmatrix.numerals import EPSILON
 
+_LOG_RANGE = 11.0  # for a larger theta, rounding hides the sign of the score
+
 
 @dataclass(frozen=True)
 class Theta:
@@ -37,10 +39,8 @@ class NegativeBinomialFit(GlmFit):
 
     @property
     def troubles(self) -> list[tuple[str, Any]]:
-        message = (
-            "The estimate of theta did not converge. If it is very large, the counts are not "
-            "overdispersed: use the poisson family."
-        )
+        advice = "The counts are not overdispersed: use the poisson family."
+        message = f"Theta did not converge. {advice if self.theta.value > 1e3 else 'Raise maxit.'}"
         return super().troubles + [(message, ConvergenceWarning)] * (not self.theta.converged)
 
 
@@ -84,6 +84,10 @@ def _derivatives(theta: float, rows: GlmRows) -> tuple[float, float]:
     return score, information
 
 
+def _score_of_log(fit: GlmFit, log_theta: float) -> float:
+    return float(fit.total(partial(_derivatives, math.exp(log_theta)))[0])
+
+
 def _estimate(fit: GlmFit, most_steps: int) -> Theta:
     """Newton's method for fixed means, from the moment estimate."""
     spread = fit.total(lambda rows: rows.prior @ (rows.y / rows.mu - 1) ** 2)
@@ -95,6 +99,13 @@ def _estimate(fit: GlmFit, most_steps: int) -> Theta:
         theta += step
         if not abs(step) > EPSILON**0.25:
             break
+    if not (abs(step) <= EPSILON**0.25 and theta > 0 and information > 0):
+        slope = partial(_score_of_log, fit)
+        if slope(-_LOG_RANGE) > 0 > slope(_LOG_RANGE):  # Newton ran away from a finite maximum
+            from scipy.optimize import brentq
+
+            theta = math.exp(brentq(slope, -_LOG_RANGE, _LOG_RANGE, xtol=1e-13))
+            information, step = fit.total(partial(_derivatives, theta))[1], 0
     if not 0 < theta < math.inf:
         raise ModelError("theta cannot be estimated from these counts. Use the poisson family.")
     return Theta(float(theta), float(information**-0.5), abs(step) <= EPSILON**0.25)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hatmatrix.arrays import Array
-from hatmatrix.fitting.families import Family
+from hatmatrix.fitting.families import Binomial, Family
 from hatmatrix.fitting.least_squares import Reduction
 from hatmatrix.formula.block import Block
 from hatmatrix.formula.design import Design
@@ -21,10 +21,10 @@ _MOST_ROUNDS = 200
 
 
 def _signs(family: Family, block: Block) -> tuple[Array, Array, float]:
-    """+1 where all trials succeed, -1 where all fail, and 0 in between; and the rows that count."""
+    """+1 where all trials succeed, -1 at a zero, and 0 elsewhere; and the rows that count."""
     y, prior = family.observed(block)
     counted = np.ones(block.length) if prior is None else np.sign(prior)
-    return ((y == 1) * 1.0 - (y == 0)) * counted, counted, 0
+    return ((y == 1) * float(isinstance(family, Binomial)) - (y == 0)) * counted, counted, 0
 
 
 def _violations(

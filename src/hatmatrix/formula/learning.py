@@ -140,7 +140,10 @@ class Learner:
         if name in _NOT_FITTED and not self.caller.defined(name) and name not in scope.functions:
             raise FormulaError(f"{call.text}: hatmatrix does not fit {_NOT_FITTED[name]}.")
         if not callable(function):
-            raise FormulaError(f"There is no function {name}().{nearest(name, FUNCTIONS)}")
+            raise FormulaError(
+                f"There is no function {name}().{nearest(name, FUNCTIONS, 0.65)} Compute the values as "
+                "a column, or define a Python function of that name."
+            )
         scope.functions[name] = function
         for position, child in enumerate(call.children):
             self.learn(child, option=position > 0 and not works_row_by_row(function))

@@ -48,7 +48,9 @@ class Specification:
             raise FormulaError("The formula comes first, as a string such as 'y ~ x'.")
         spec = cls(parse_formula(formula), source, data_name=data_name)
         if na_action != "omit":
-            spec.na_action = one_of("na_action", na_action, ("omit", "exclude", "fail"))
+            spec.na_action = one_of(
+                "na_action", str(na_action).removeprefix("na."), ("omit", "exclude", "fail")
+            )
         for name, values in (WEIGHTS, weights), (OFFSET, offset), (SUBSET, subset):
             if values is not None:
                 spec = spec.with_beside(name, values)

@@ -41,7 +41,7 @@ _KEYWORDS = {
 }
 _HINTS = {
     "$": "Name the column alone; it is looked up in the data.",
-    "[": "Indexing is not supported: choose rows with subset=.",
+    "[": "Indexing is not supported: name a column, and choose rows with subset=.",
     "=": "Compare with ==, and put ~ between the response and the predictors.",
     "~": "A formula has one ~.",
     "name": "Put an operator such as + before it, or write a name with spaces as `a b`.",

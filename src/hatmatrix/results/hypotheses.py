@@ -20,11 +20,11 @@ from hatmatrix.results.base import FitResults
 from hatmatrix.results.estimates import headers, wald_tests
 from hatmatrix.results.tables import Style, Table
 
-_LIKELIHOOD_RATIO = ("LRT", "Chisq", "LR")
+_LIKELIHOOD_RATIO = ("LRT", "Chisq", "Chi", "LR")
 
 
 def chosen_test(test: Any, default: str | bool, allowed: Sequence[str | bool]) -> str | bool:
-    """R has three names for the likelihood-ratio test, and two for no test."""
+    """R has four names for the likelihood-ratio test, and two for no test."""
     test = default if test is None else False if test == "none" else test
     test = "LRT" if test in _LIKELIHOOD_RATIO and "LRT" in allowed else test
     return one_of("test", test, allowed)

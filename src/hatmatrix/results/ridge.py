@@ -101,8 +101,9 @@ class RidgeResults(Printout):
         return write_script(self._fit, path, self.c)
 
     def _title(self) -> str:
+        formula = self._fit.model.written()
         chosen = f" (by {self.rule})" if self.rule else ""
-        return f"\nRidge regression, c = {format_number(self.c, 4)}{chosen}\n{self._fit.model.written()}\n"
+        return f"\nRidge regression, c = {format_number(self.c, 4)}{chosen}\n{formula}\n"
 
     def _text(self) -> str:
         values = cells.named_numbers(self.params.index, self.params.to_numpy(), 4, 2)
@@ -146,7 +147,8 @@ class RidgeResults(Printout):
         names = self._fit.design.names[1:]
         if coefficient is not None and coefficient not in names:
             raise ModelError(
-                f"There is no slope {coefficient!r}.{nearest(coefficient, names)} The slopes are {listing(names)}."
+                f"There is no slope {coefficient!r}.{nearest(coefficient, names)} "
+                f"The slopes are {listing(names)}."
             )
         self._path.checked(0)
         column = (
@@ -207,6 +209,7 @@ class RidgeTrace(Printout):
         )
         shown = f" ({len(rows)} of {len(self.c)} values of c)" if len(rows) < len(self.c) else ""
         return (
-            f"Ridge trace: standardized coefficients{shown}\n{cells.by_constant(table.iloc[rows]).text()}"
+            f"Ridge trace: standardized coefficients{shown}\n"
+            f"{cells.by_constant(table.iloc[rows]).text()}"
             f"\n\nSuggested c:\n{cells.named_numbers(RULES, self.suggest().to_numpy(), 3)}"
         )
