@@ -137,6 +137,8 @@ def test_row_order_and_block_size_do_not_matter(seed, condition, noise, shape, s
         "x:g:b + ordered(h)",
         "g * h",
         "g + I(g == 'l3')",
+        "h + g + as.numeric(factor(g)) + x + I(x - 3)",
+        "I(g == 'l3' & h > 'c') + g:h",
     ],
 )
 @pytest.mark.parametrize("noise", [1, 1e-6])
@@ -156,6 +158,16 @@ def test_sums_by_cell_equal_the_expanded_dummies(right, noise):
     assert_agrees(fit.params.to_numpy(), dense.params)
     assert_agrees(fit.bse.to_numpy(), dense.bse)
     assert_agrees(fit.hatvalues(), dense.hatvalues())
+
+
+def test_aliased_dummies_need_no_reflections_but_nearly_aliased_ones_do():
+    rng = np.random.default_rng(0)
+    g = rng.integers(40, size=3000)
+    frame = {"y": rng.normal(size=3000), "g": g, "noise": rng.normal(size=3000)}
+    nested = hm.lm("y ~ factor(g %/% 4) + factor(g) + sqrt(g)", frame)
+    assert nested._fit.solution.inflation
+    assert_agrees(nested.resid, hm.lm("y ~ factor(g)", frame).resid)
+    assert hm.lm("y ~ factor(g) + I(g + noise/1e5)", frame).params.notna().all()
 
 
 def test_x_is_never_held_whole():

@@ -76,12 +76,16 @@ class Factor:
         labels, codes = self.labels, self.codes
         if tuple(labels) != levels:
             position = {level: code for code, level in enumerate(levels)}
-            small = np.int16 if len(levels) < 2**15 else np.intp
+            small = code_type(len(levels))
             codes = self.spread(np.array([position.get(each, -1) for each in labels], small), -1)
         return replace(self, codes=codes, keys=np.array(levels, object), declared=True, text=False)
 
 
 Column: TypeAlias = Array | Logical | Times | Factor
+
+
+def code_type(levels: int) -> Any:
+    return np.int16 if levels < 2**15 else np.intp
 
 
 def label(key: Any) -> str:
@@ -96,7 +100,7 @@ def label(key: Any) -> str:
 def text(values: Any) -> Factor:
     """A text column from strings, with None or NaN for missing."""
     codes, keys = pd.factorize(np.asarray(values, object) if isinstance(values, list) else values)
-    return Factor(codes, np.asarray(keys, object), text=True)
+    return Factor(codes.astype(code_type(len(keys))), np.asarray(keys, object), text=True)
 
 
 def to_column(values: Any, name: str) -> Column:

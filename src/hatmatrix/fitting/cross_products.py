@@ -18,7 +18,7 @@ def block_rows(design: Design) -> int:
 
 def block_sums(design: Design, block: Block, dense: Array, root: Array | None) -> list[Array]:
     """`dense` is already multiplied by `root`, the square root of the weights."""
-    sums = [dense @ dense.T]
+    sums = [np.dot(dense, dense.T)]  # unlike @, this frees other threads when the result is small
     scaled = [(strand, strand.times(block, root)) for strand in design.strands]
     for strand, number in scaled:
         rows = dense if number is None else dense * number

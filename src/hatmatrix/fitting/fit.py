@@ -19,7 +19,8 @@ from hatmatrix.errors import (
     listing,
     warn,
 )
-from hatmatrix.fitting.least_squares import Reduction, Solution, observed
+from hatmatrix.fitting.least_squares import Reduction, observed
+from hatmatrix.fitting.solution import Solution
 from hatmatrix.formula.block import Block
 from hatmatrix.formula.caller import Caller
 from hatmatrix.formula.design import Design

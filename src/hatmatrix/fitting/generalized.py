@@ -24,8 +24,8 @@ from hatmatrix.fitting import irls
 from hatmatrix.fitting.families import Binomial, Family, Poisson
 from hatmatrix.fitting.fit import Fit, FittedRows, lazy, require_numeric_response
 from hatmatrix.fitting.irls import Iterate, Scoring
-from hatmatrix.fitting.least_squares import Solution
 from hatmatrix.fitting.separation import separating_terms
+from hatmatrix.fitting.solution import Solution
 from hatmatrix.formula.block import Block
 from hatmatrix.formula.design import Design
 from hatmatrix.formula.model import Model

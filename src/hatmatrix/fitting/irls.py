@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from hatmatrix.arrays import Array
 from hatmatrix.errors import ModelError
 from hatmatrix.fitting.families import Family
-from hatmatrix.fitting.least_squares import Predictor, Reduction, Solution, rough_means
+from hatmatrix.fitting.least_squares import Reduction, rough_means
+from hatmatrix.fitting.solution import Predictor, Solution
 from hatmatrix.formula.block import Block
 from hatmatrix.formula.design import Design
 from hatmatrix.formula.frame import ModelFrame

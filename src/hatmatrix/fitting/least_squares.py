@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +20,7 @@ from hatmatrix.arrays import Array
 from hatmatrix.errors import DataError
 from hatmatrix.fitting import cross_products
 from hatmatrix.fitting.refinement import refine
+from hatmatrix.fitting.solution import Predictor, Solution
 from hatmatrix.formula.block import Block
 from hatmatrix.formula.design import Design
 from hatmatrix.formula.frame import ModelFrame
@@ -33,73 +34,7 @@ Target: TypeAlias = Callable[[Block], tuple[Array, Array | None, Any]]
 
 _HARMLESS_INFLATION = 100
 _TWELVE_DIGITS = 5e3
-_TEN_DIGITS = 1e6  # will do for iterations, and where reflections would have to expand dummies
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    """Xb, computed on shifted columns so that a large mean costs no digits."""
-
-    design: Design
-    shift: Array
-    coefficients: Array
-
-    def about_level(self, block: Block) -> Array:
-        return self.design.linear(block, self.shift, self.coefficients)
-
-    def __call__(self, block: Block) -> Array:
-        """The linear predictor, with the offset."""
-        values = self.about_level(block)
-        values += self.shift[-1]
-        return block.plus_offset(values)
-
-    def residuals(self, block: Block) -> Array:
-        return block.plus_offset(block.response, -1) - self.shift[-1] - self.about_level(block)
-
-    def unshifted(self) -> Array:
-        coefficients = self.coefficients.copy()
-        if self.design.intercept:
-            coefficients[0] += self.shift[-1] - self.shift[:-1] @ self.coefficients
-        return coefficients
-
-    @classmethod
-    def of(cls, design: Design, shift: Array, coefficients: Array) -> Predictor:
-        shifted = np.array(coefficients, float)
-        if design.intercept:
-            shifted[0] += shift[:-1] @ shifted - shift[-1]
-        return cls(design, shift, shifted)
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    whole: Triangle  # of every column
-    kept: Array  # the columns that are not aliased
-    triangle: Triangle  # of those
-    nearly_aliased: list[int]
-    predictor: Predictor
-    coefficients: Array  # 0 where aliased
-    rss: float
-    inflation: float  # of the cross products; 0 if the route was by reflections
-
-    @property
-    def rank(self) -> int:
-        return len(self.kept)
-
-    @cached_property
-    def root(self) -> Array:
-        """root @ root.T is the inverse of X'WX, on the kept columns."""
-        root = self.triangle.inverse
-        if self.triangle.intercept and len(root):
-            root = root.copy()
-            root[0] -= self.triangle.shift[:-1] @ root
-        return root
-
-    def whitened(self, block: Block) -> Array:
-        """Rows of X, as columns, in coordinates in which X'WX is the identity."""
-        columns = self.predictor.design.columns(block, self.whole.shift)
-        return self.triangle.inverse.T @ (
-            columns if self.rank == len(columns) else columns[self.kept]
-        )
+_NINE_DIGITS = 1e7  # will do for iterations, and where reflections would have to expand dummies
 
 
 def observed(block: Block) -> tuple[Array, Array | None, Any]:
@@ -168,18 +103,20 @@ class Reduction:
         return cls(frame, design, target, shift, cross_products.assemble(design, sums), extra)
 
     def solve(self, tol: float, precise: bool = True) -> Solution:
-        """A step of an iteration need not be `precise`: ten digits will do."""
+        """A step of an iteration need not be `precise`: nine digits will do."""
         design = self.design
         # The rounding of a long sum grows with the root of its length, whatever the method.
         harmless = min(
             max(10 * math.sqrt(self.frame.tally.rows), _HARMLESS_INFLATION), _TWELVE_DIGITS
         )
-        limit = _TEN_DIGITS if design.strands or not precise else min(10 * harmless, _TWELVE_DIGITS)
-        whole, inflation = self._cholesky(limit, tol)
-        if whole:
+        limit = (
+            _NINE_DIGITS if design.strands or not precise else min(10 * harmless, _TWELVE_DIGITS)
+        )
+        whole, inflation = self._factored(limit, tol)
+        if whole and not design.strands:
             kept, triangle, nearly = np.arange(design.width), whole, list[int]()
         else:
-            whole = self._reflected()
+            whole = whole or self._reflected()
             kept, triangle, nearly = whole.independent(tol)
         shifted = np.zeros(design.width)
         if len(kept):
@@ -212,25 +149,42 @@ class Reduction:
         predictor = replace(rough.predictor, coefficients=shifted)
         return replace(rough, predictor=predictor, coefficients=coefficients, rss=rss)
 
-    def _cholesky(self, limit: float, tol: float) -> tuple[Triangle | None, float]:
-        products, width = self.products, self.design.width
-        squares = products.diagonal()
-        if not (width and 1e-200 < squares.min() <= squares.max() < 1e200):
+    def _factored(self, limit: float, tol: float) -> tuple[Triangle | None, float]:
+        """The triangle from the cross products, and their inflation, if they can be trusted."""
+        design, squares = self.design, self.products.diagonal()
+        nonzero = squares[squares != 0] if design.strands else squares
+        if not (design.width and len(nonzero) and 1e-200 < nonzero.min() <= nonzero.max() < 1e200):
             return None, 0
-        matrix, failed_at = lapack.dpotrf(products)
-        if failed_at:  # only the response may be spanned by the columns before it
-            matrix[:-1, :-1], failed_at = lapack.dpotrf(products[:-1, :-1])
-            if failed_at:
-                return None, 0
-            matrix[:-1, -1] = lapack.dtrtrs(matrix[:-1, :-1], products[:-1, -1], trans=1)[0]
-            matrix[-1, -1] = 0
-        whole = Triangle(matrix, self.shift, self.design.intercept)
         lengths = np.sqrt(squares[:-1])
-        inflation = _inflation(whole.inverse * lengths[:, None])
-        # No column may come near either test for being aliased.
-        magnitude = 1 + (np.abs(self.shift[:-1]) / lengths).max() * lengths[0]
-        margin = max(tol, 2 * ROUNDING * magnitude * math.sqrt(width)) ** 2 * inflation
-        return (whole, inflation) if inflation <= limit and margin < 1 else (None, 0)
+        if (matrix := triangles.cholesky(self.products)) is not None:
+            whole = Triangle(matrix, self.shift, design.intercept)
+            if inflation := _trusted_inflation(whole, lengths, limit, tol):
+                return whole, inflation
+        if design.strands:  # aliased dummies are common, and expanding them all would be slow
+            whole = Triangle(
+                triangles.cholesky_with_gaps(self.products), self.shift, design.intercept
+            )
+            kept, triangle, _ = whole.independent(tol)
+            inflation = _trusted_inflation(triangle, lengths[kept], limit, tol) if len(kept) else 0
+            if inflation and self._spans(whole, kept, triangle, tol):
+                return whole, inflation
+        return None, 0
+
+    def _spans(self, whole: Triangle, kept: Array, triangle: Triangle, tol: float) -> bool:
+        """Whether the kept columns span the others, which cross products are too coarse to tell.
+
+        One pass measures what they leave of a random mixture of the others.
+        """
+        mixture = np.random.default_rng(0).uniform(1, 2, self.design.width)
+        mixture /= np.where(whole.spreads[:-1], whole.spreads[:-1], 1)
+        mixture[kept] = 0
+        basis = whole.matrix[:, kept]
+        mixture[kept] = -triangle.inverse @ (
+            whole.matrix[:, :-1] @ mixture @ basis @ triangle.inverse
+        )
+        measure = partial(_squared_length, self.design, self.target, self.shift, mixture)
+        left = math.sqrt(self.frame.reduce(measure, add, self.design.block_rows))
+        return left <= min(max(tol, 1e-11), 1e-9)
 
     def _reflected(self) -> Triangle:
         design, shift = self.design, self.shift
@@ -247,6 +201,21 @@ class Reduction:
             name = [*design.names, "The response"][column]
             raise DataError(f"{name} is too large to compute with. Rescale it.")
         return Triangle(matrix, shift, design.intercept)
+
+
+def _squared_length(
+    design: Design, target: Target, shift: Array, coefficients: Array, block: Block
+) -> float:
+    squares, weights = design.linear(block, shift, coefficients) ** 2, target(block)[1]
+    return float(squares.sum() if weights is None else squares @ weights)
+
+
+def _trusted_inflation(triangle: Triangle, lengths: Array, limit: float, tol: float) -> float:
+    """0 if it is over the limit, or if a column comes near either test for being aliased."""
+    inflation = _inflation(triangle.inverse * lengths[:, None])
+    magnitude = 1 + (np.abs(triangle.shift[:-1]) / lengths).max() * lengths[0]
+    margin = max(tol, 2 * ROUNDING * magnitude * math.sqrt(len(lengths))) ** 2 * inflation
+    return inflation if inflation <= limit and margin < 1 else 0
 
 
 def _inflation(scaled_inverse: Array) -> float:

@@ -13,7 +13,8 @@ import numpy as np
 from hatmatrix.arrays import Array
 from hatmatrix.errors import ConvergenceWarning, ModelError, one_of, warn
 from hatmatrix.fitting.fit import Fit, FittedRows, LeastSquares, lazy
-from hatmatrix.fitting.least_squares import Predictor, Reduction, Solution, observed
+from hatmatrix.fitting.least_squares import Reduction, observed
+from hatmatrix.fitting.solution import Predictor, Solution
 from hatmatrix.formula.block import Block
 from hatmatrix.formula.design import Design
 from hatmatrix.formula.model import Model

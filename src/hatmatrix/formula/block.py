@@ -17,7 +17,7 @@ from hatmatrix.linalg.parallel import fold
 T = TypeVar("T")
 
 _BLOCK_NUMBERS = 700_000
-_FEWEST_ROWS, _MOST_ROWS = 2048, 32_768
+_FEWEST_ROWS, _MOST_ROWS = 2048, 65_536
 _SAMPLE_ROWS = 256
 
 

@@ -141,8 +141,8 @@ class Learner:
             raise FormulaError(f"{call.text}: hatmatrix does not fit {_NOT_FITTED[name]}.")
         if not callable(function):
             raise FormulaError(
-                f"There is no function {name}().{nearest(name, FUNCTIONS, 0.65)} Compute the values as "
-                "a column, or define a Python function of that name."
+                f"There is no function {name}().{nearest(name, FUNCTIONS, 0.65)} Compute the "
+                "values as a column, or define a Python function of that name."
             )
         scope.functions[name] = function
         for position, child in enumerate(call.children):

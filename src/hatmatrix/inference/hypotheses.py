@@ -12,7 +12,7 @@ import numpy as np
 from hatmatrix.arrays import Array
 from hatmatrix.errors import DataWarning, ModelError, listing, warn
 from hatmatrix.fitting.fit import Fit, FittedRows
-from hatmatrix.fitting.least_squares import Predictor
+from hatmatrix.fitting.solution import Predictor
 from hatmatrix.inference.anova import find_terms
 from hatmatrix.inference.distributions import chi2_pvalue, f_pvalue, range_pvalue, ratio, root
 from hatmatrix.inference.records import Columns

@@ -15,8 +15,8 @@ from hatmatrix.arrays import Array
 from hatmatrix.data.table import Source, Table
 from hatmatrix.errors import CollinearityWarning, DataError, DataWarning, ModelError, listing, warn
 from hatmatrix.fitting.fit import Fit
-from hatmatrix.fitting.least_squares import Solution
 from hatmatrix.fitting.links import Link
+from hatmatrix.fitting.solution import Solution
 from hatmatrix.formula.block import Block, map_blocks
 from hatmatrix.formula.caller import Caller
 from hatmatrix.formula.frame import RowResult

@@ -12,7 +12,8 @@ from hatmatrix.arrays import Array
 from hatmatrix.errors import ConvergenceWarning, listing, warn
 from hatmatrix.fitting.generalized import GlmFit
 from hatmatrix.fitting.irls import Iterate, expected_gain
-from hatmatrix.fitting.least_squares import Predictor, Reduction
+from hatmatrix.fitting.least_squares import Reduction
+from hatmatrix.fitting.solution import Predictor
 from hatmatrix.inference.distributions import t_quantile
 from hatmatrix.numerals import NA
 

@@ -13,7 +13,8 @@ import numpy as np
 from hatmatrix.arrays import Array
 from hatmatrix.errors import ModelError, listing, one_of
 from hatmatrix.fitting.fit import Fit, FittedRows
-from hatmatrix.fitting.least_squares import Predictor, Reduction, observed
+from hatmatrix.fitting.least_squares import Reduction, observed
+from hatmatrix.fitting.solution import Predictor
 from hatmatrix.formula.block import Block
 from hatmatrix.inference.collinearity import about_means, require_full_rank, require_predictors
 from hatmatrix.inference.distributions import root

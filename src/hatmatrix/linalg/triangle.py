@@ -38,6 +38,29 @@ def merge(upper: Array, lower: Array) -> Array:
     return householder(np.array(lower, order="F"), upper)
 
 
+def cholesky(products: Array) -> Array | None:
+    """None if a column other than the last, the response, is spanned by those before it."""
+    matrix, failed_at = lapack.dpotrf(products)
+    if failed_at == len(products):
+        matrix[:-1, :-1], failed_at = lapack.dpotrf(products[:-1, :-1])
+        matrix[:-1, -1] = lapack.dtrtrs(matrix[:-1, :-1], products[:-1, -1], trans=1)[0]
+        matrix[-1, -1] = 0
+    return None if failed_at else matrix
+
+
+def cholesky_with_gaps(products: Array, panel: int = 64) -> Array:
+    """A column that seems to be spanned by those before it gets a row of zeros."""
+    matrix = np.zeros_like(products)
+    for start in range(0, len(products), panel):
+        stop = min(start + panel, len(products))
+        rows = products[start:stop, start:] - matrix[:start, start:stop].T @ matrix[:start, start:]
+        for k in range(start, stop):
+            row = rows[k - start, k - start :] - matrix[start:k, k] @ matrix[start:k, k:]
+            if row[0] > 1e-9 * products[k, k] * (k < len(products) - 1):
+                matrix[k, k:] = row / math.sqrt(row[0])
+    return matrix
+
+
 def invert(upper: Array) -> Array:
     return np.asarray(lapack.dtrtri(upper)[0]) if len(upper) else upper
 
