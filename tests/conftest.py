@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from hypothesis import settings
 
@@ -11,6 +13,13 @@ settings.load_profile("seeded")
 
 def pytest_make_parametrize_id(val):
     return repr(val) if type(val).__name__ == "Model" else None
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture

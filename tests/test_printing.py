@@ -128,7 +128,8 @@ def test_a_table_is_a_frame_and_what_is_derived_from_it_is_plain(kutner):
 def test_changing_a_result_does_not_change_the_fit(kutner):
     printed = str(kutner.summary())
     kutner.params.iloc[:] = 0
-    kutner.summary().coefficients.iloc[:, :] = 0
+    table = kutner.summary().coefficients
+    table.iloc[:, :] = 0
     kutner.bse.index.name = "changed"
     assert str(kutner.summary()) == printed
     assert kutner.update("~ .").bse.index.name is None

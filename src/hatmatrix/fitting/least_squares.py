@@ -19,7 +19,7 @@ from scipy.linalg import lapack
 from hatmatrix.arrays import Array
 from hatmatrix.errors import DataError
 from hatmatrix.fitting import cross_products
-from hatmatrix.fitting.refinement import refine
+from hatmatrix.fitting.refinement import refine, refine_root
 from hatmatrix.fitting.solution import Predictor, Solution
 from hatmatrix.formula.block import Block
 from hatmatrix.formula.design import Design
@@ -123,7 +123,15 @@ class Reduction:
             shifted[kept] = lapack.dtrtrs(triangle.matrix[:-1, :-1], triangle.effects)[0]
         predictor = Predictor(design, whole.shift, shifted)
         solution = Solution(
-            whole, kept, triangle, nearly, predictor, predictor.unshifted(), triangle.rss, inflation
+            whole,
+            kept,
+            triangle,
+            nearly,
+            predictor,
+            predictor.unshifted(),
+            triangle.rss,
+            triangle.root,
+            inflation,
         )
         sound = 0 < inflation <= harmless and self.products[-1, -1] <= harmless * solution.rss
         return self._refined(solution) if precise and len(kept) and not sound else solution
@@ -147,7 +155,13 @@ class Reduction:
         shifted = np.append(level, coefficients[1:]) if self.design.intercept else coefficients
         triangle.matrix[-1, -1] = math.sqrt(rss)
         predictor = replace(rough.predictor, coefficients=shifted)
-        return replace(rough, predictor=predictor, coefficients=coefficients, rss=rss)
+        root = rough.root
+        if (
+            not rough.inflation
+            and norms(triangle.inverse * triangle.spreads[:-1, None]).max() > _TWELVE_DIGITS
+        ):
+            root = refine_root(self.frame, self.design, self.target, rough.kept, root)
+        return replace(rough, predictor=predictor, coefficients=coefficients, rss=rss, root=root)
 
     def _factored(self, limit: float, tol: float) -> tuple[Triangle | None, float]:
         """The triangle from the cross products, and their inflation, if they can be trusted."""

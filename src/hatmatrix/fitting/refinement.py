@@ -6,13 +6,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from hatmatrix.arrays import Array
 from hatmatrix.formula.block import Block, rows_per_block
 from hatmatrix.formula.design import Design
 from hatmatrix.formula.frame import ModelFrame
 from hatmatrix.linalg.exact import ExactMatrix, Pair, add_pairs
-from hatmatrix.linalg.triangle import Triangle, norms
+from hatmatrix.linalg.parallel import add
+from hatmatrix.linalg.triangle import Triangle, invert, norms
 from hatmatrix.numerals import EPSILON
 
 _MOST_STEPS = 4
@@ -55,8 +57,7 @@ def refine(
     `contraction` is the share of its error that a step may leave. None if the numbers overflow.
     """
     inverse, shift = triangle.inverse, triangle.shift
-    root = inverse.copy()
-    root[0] -= shift[:-1] @ inverse
+    root = triangle.root
     exact_shift = list(map(Fraction, shift.tolist()))
     size = rows_per_block(4 * len(design.dense_places))
     for _ in range(_MOST_STEPS):
@@ -77,3 +78,24 @@ def refine(
         if (remaining <= EPSILON * np.abs(coefficients[kept])).all():
             break
     return coefficients, float(level) + float(inverse[0] @ step), max(squares - step @ step, 0.0)
+
+
+def _whitened_products(
+    design: Design, target: Callable[[Block], Any], transform: Array, block: Block
+) -> Array:
+    whitened, weights = (
+        ExactMatrix(design.columns(block)).combine_rows(transform)[0],
+        target(block)[1],
+    )
+    return np.dot(whitened if weights is None else whitened * weights, whitened.T)
+
+
+def refine_root(
+    frame: ModelFrame, design: Design, target: Callable[[Block], Any], kept: Array, root: Array
+) -> Array:
+    """A better root of the inverse of X'WX: X @ root should be orthonormal, and is made so."""
+    transform = np.zeros((len(kept), design.width))
+    transform[:, kept] = root.T
+    measure = partial(_whitened_products, design, target, transform)
+    upper, failed_at = lapack.dpotrf(frame.reduce(measure, add, rows_per_block(8 * design.width)))
+    return root if failed_at else root @ invert(upper)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -56,20 +55,12 @@ class Solution:
     predictor: Predictor
     coefficients: Array  # 0 where aliased
     rss: float
+    root: Array  # root @ root.T is the inverse of X'WX, on the kept columns
     inflation: float  # of the cross products; 0 if the route was by reflections
 
     @property
     def rank(self) -> int:
         return len(self.kept)
-
-    @cached_property
-    def root(self) -> Array:
-        """root @ root.T is the inverse of X'WX, on the kept columns."""
-        root = self.triangle.inverse
-        if self.triangle.intercept and len(root):
-            root = root.copy()
-            root[0] -= self.triangle.shift[:-1] @ root
-        return root
 
     def whitened(self, block: Block) -> Array:
         """Rows of X, as columns, in coordinates in which X'WX is the identity."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from hatmatrix.arrays import Array
 from hatmatrix.errors import DataWarning, FormulaError, warn
+from hatmatrix.formula.operators import power
 from hatmatrix.formula.summaries import learner
 from hatmatrix.formula.terms import MOST_COLUMNS
 from hatmatrix.formula.values import Matrix, numbers
@@ -43,7 +44,7 @@ def _whole_number(name: str, value: Any, most: int) -> int:
 
 
 def _powers(degree: int, x: Array) -> Array:
-    return np.array([x**power for power in range(1, degree + 1)])
+    return np.array([x, *(power(x, exponent) for exponent in range(2, degree + 1))])
 
 
 def _recurrence(centre: float, alphas: list[float], betas: list[float], x: Array) -> Array:

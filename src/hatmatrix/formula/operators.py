@@ -14,12 +14,20 @@ from hatmatrix.formula.values import as_factor, is_missing, logical, numbers, st
 
 MOST_SEQUENCE = 100_000_000
 
+
+def power(base: Array, exponent: Any) -> Array:
+    """NumPy's ** trades the last bit for speed on some processors, even for small integers."""
+    return (
+        base * base if np.size(exponent) == 1 and exponent == 2 else np.float_power(base, exponent)
+    )
+
+
 _ARITHMETIC: dict[str, Callable[[Array, Array], Array]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
-    "^": lambda base, power: base ** (power.item() if len(power) == 1 else power),
+    "^": power,
     "%%": np.mod,
     "%/%": np.floor_divide,
 }

@@ -47,7 +47,7 @@ class ExactMatrix:
         self.slices = _slices(matrix, self.bits)
 
     def combine_rows(self, weights: Array) -> Pair:
-        """weights @ matrix"""
+        """weights @ matrix, for one row of weights or several"""
         return self._product(self.slices, weights * self.scales, 0.0)
 
     def times(self, vector: Pair) -> Pair:
@@ -56,7 +56,7 @@ class ExactMatrix:
         return high * self.scales, low * self.scales
 
     def _product(self, slices: list[Array], high: Array, low: Any) -> Pair:
-        scale = _power_above(high)
+        scale = _power_above(high)[..., None]
         parts = np.array(_slices(high / scale, self.bits))
         parts[2] += low / scale
         first, second = parts @ slices[0], parts @ slices[1]

@@ -88,6 +88,14 @@ class Triangle:
         return invert(self.matrix[:-1, :-1])
 
     @cached_property
+    def root(self) -> Array:
+        """root @ root.T is the inverse of X'WX, for X as it was given."""
+        root = self.inverse.copy()
+        if self.intercept and len(root):
+            root[0] -= self.shift[:-1] @ root
+        return root
+
+    @cached_property
     def spreads(self) -> Array:
         """The lengths of the columns, centred if there is an intercept."""
         return norms(self.matrix[int(self.intercept) :])
