@@ -236,7 +236,7 @@ def test_lm_beta_against_the_real_quantpsyc(kutner):
 
 def test_without_rpy2_says_how_to_get_it(kutner, monkeypatch):
     monkeypatch.setitem(sys.modules, "rpy2", None)
-    with pytest.raises(hm.RUnavailableError, match=r"rpy2 is not installed.*hatmatrix\[r\]"):
+    with pytest.raises(hm.RUnavailableError, match=r"rpy2 is not installed.*pip install rpy2"):
         kutner.check_against_r()
 
 

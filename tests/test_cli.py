@@ -166,3 +166,17 @@ def test_help(arguments, capsys):
 def test_check(run):
     assert "R" in run("check", FORMULA, "fat.csv")
     assert "R" in run("check", "Body_Fat > 20 ~ Thigh", "fat.csv", "--family", "binomial")
+
+
+def test_odds_ratios(run, bodyfat):
+    out = run(
+        "glm",
+        "Body_Fat > 20 ~ Thigh",
+        "fat.csv",
+        "--family",
+        "binomial",
+        "--exponentiate",
+        "--json",
+    )
+    expected = hm.glm("Body_Fat > 20 ~ Thigh", bodyfat, "binomial").tidy(True, exponentiate=True)
+    assert [row["conf.low"] for row in json.loads(out)["ratios"]] == list(expected["conf.low"])

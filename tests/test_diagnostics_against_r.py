@@ -203,3 +203,12 @@ def test_augment(model):
     numeric = theirs.select_dtypes(np.number).columns
     assert_agrees(ours[numeric], theirs[numeric], model.tolerance)
     assert ours.drop(columns=numeric).equals(theirs.drop(columns=numeric))
+
+
+def test_augment_new_rows_and_probabilities():
+    fit, new = Model("log(mpg) ~ wt", "mtcars").fit(), data("mtcars")[:4]
+    assert_agrees(
+        fit.augment(new).to_numpy(), value("as.data.frame(augment(fit, newdata = d[1:4, ]))[-1]")
+    )
+    probabilities = GENERALIZED[2].fit().augment(type="response")[".fitted"]
+    assert_agrees(probabilities, value("fitted(fit)"), 1e-7)

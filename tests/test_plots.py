@@ -27,12 +27,6 @@ AWKWARD = [*cases.WEIGHTED, *cases.ZERO_WEIGHTS, *cases.EXCLUDED, cases.NO_INTER
 GENERALIZED = [cases.GENERALIZED[k] for k in (2, 4, 7, 10)] + cases.NEGATIVE_BINOMIAL[1:2]
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
-
-
 def drawn(ax, gid):
     return [artist for artist in ax.get_children() if artist.get_gid() == gid]
 
@@ -347,3 +341,11 @@ def test_importing_and_fitting_do_not_import_matplotlib():
     code = "import sys, hatmatrix as hm; hm.lm('Thigh ~ .', hm.dataset('bodyfat')); "
     code += "sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_tukey_intervals(bodyfat):
+    table = hm.lm("Body_Fat ~ cut(Thigh, 3)", bodyfat).tukey_hsd("cut(Thigh, 3)")
+    (ax,) = table.plot().axes
+    ends = [segment[:, 0] for segment in ax.collections[0].get_segments()]
+    np.testing.assert_allclose(ends, table[["lwr", "upr"]])
+    assert [label.get_text() for label in ax.get_yticklabels()] == list(table.index)

@@ -83,3 +83,10 @@ def test_other_numbers_are_refused(bodyfat):
 def test_what_statsmodels_lacks_is_refused(bodyfat, function, right):
     with pytest.raises(hm.NotApplicableError, match="statsmodels cannot represent"):
         function(f"Body_Fat ~ {right}", bodyfat).to_statsmodels()
+
+
+def test_new_data_goes_through_the_formula(bodyfat):
+    fit = hm.lm("Body_Fat ~ log(Triceps) + Thigh + (Midarm > 27)", bodyfat)
+    result = fit.to_statsmodels()
+    np.testing.assert_allclose(result.predict(bodyfat[:3]), fit.predict(bodyfat[:3]))
+    np.testing.assert_allclose(sm.stats.anova_lm(result)["sum_sq"], fit.anova_table()["Sum Sq"])

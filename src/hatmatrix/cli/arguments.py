@@ -90,6 +90,7 @@ def _add_analyses(command: argparse.ArgumentParser) -> None:
         help="another ANOVA table",
     )
     add("--conf-int", action="store_true", help="confidence intervals for the coefficients")
+    add("--exponentiate", action="store_true", help="odds or rate ratios, with intervals")
     add("--beta", action="store_true", help="standardized coefficients")
     add("--vif", action="store_true", help="variance inflation factors")
     add(

@@ -17,9 +17,11 @@ from hatmatrix.data.sources import open_source, read_whole
 from hatmatrix.errors import DataError, HatmatrixError, ModelError, probability
 from hatmatrix.formula.parser import parse_formula
 from hatmatrix.models import glm, lm
+from hatmatrix.results.tables import Style, Table
 
 _TITLES = {
     "conf_int": "Confidence intervals:\n",
+    "ratios": "Exponentiated coefficients:\n",
     "lm_beta": "Standardized coefficients:\n",
     "vif": "Variance inflation factors:\n",
     "predictions": "Predictions:\n",
@@ -84,6 +86,9 @@ def _analyses(fit: Any, options: Namespace) -> dict[str, Any]:
         results["anova"] = fit.anova_table(options.anova_type or 1)
     if options.conf_int:
         results["conf_int"] = fit.conf_int(1 - options.level)
+    if options.exponentiate:
+        ratios = fit.tidy(True, options.level, exponentiate=True).set_index("term")
+        results["ratios"] = Table.styled(Style(), ratios[["estimate", "conf.low", "conf.high"]])
     if options.beta:
         results["lm_beta"] = fit.lm_beta()
     if options.vif:
@@ -99,15 +104,14 @@ def _analyses(fit: Any, options: Namespace) -> dict[str, Any]:
 
 def _predict(fit: Any, options: Namespace) -> Any:
     same_kind = os.path.splitext(options.predict)[1] == os.path.splitext(options.data)[1]
-    new = _source(
-        options.predict, options, ("skip", "sheet", "name") if same_kind else READ_OPTIONS
-    )
+    ignored = ("skip", "sheet", "name") if same_kind else READ_OPTIONS
+    new = _source(options.predict, options, () if options.predict == options.data else ignored)
     asked = {"type": "response", "interval": options.interval, "level": options.level}
     asked["weights"] = options.weights if options.interval == "prediction" else None
     try:
         return fit.predict(new, **(asked if options.ridge is None else {}))
     except HatmatrixError as error:
-        raise DataError(f"{options.predict}, read with the options of the data: {error}") from None
+        raise DataError(f"{options.predict}: {error}") from None
 
 
 def analyse(options: Namespace) -> tuple[str, int]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hatmatrix.data.columns import Logical
 from hatmatrix.data.table import Source, Table
-from hatmatrix.errors import DataError, FormulaError, nearest
+from hatmatrix.errors import DataError, FormulaError, listing, nearest
 from hatmatrix.formula.caller import Caller, call_with_pandas, constant, works_row_by_row
 from hatmatrix.formula.registry import FUNCTIONS
 from hatmatrix.formula.scope import Scope, blamed, built_in, is_coding, unqualified
@@ -89,6 +89,7 @@ class Learner:
         advice = nearest(name, self.source.names)
         if self.caller.find(name) is not None and not advice:
             advice = " A Python variable has that name: to use it, add it to the data."
+        advice = advice or f" Its columns are {listing(self.source.names)}."
         return DataError(f"The data has no column {name!r}.{advice}")
 
     def _constant(self, node: Node, parent: Node) -> None:

@@ -14,7 +14,8 @@ from hatmatrix.r.script import R_DEFAULTS
 
 _HOW_TO_GET = (
     "Install R (https://www.r-project.org) so that `R` is on the PATH, and then rpy2 with "
-    "`pip install 'hatmatrix[r]'`. Without rpy2, to_r() writes a script to run wherever R is."
+    "`pip install rpy2`. An R from conda needs conda's rpy2, or its lib folder in LD_LIBRARY_PATH. "
+    "Without rpy2, to_r() writes a script to run wherever R is."
 )
 # Names are looked up in stats and base before the workspace, which therefore masks nothing.
 _RUNNER = f"""

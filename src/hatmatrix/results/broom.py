@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hatmatrix.data.table import to_table
-from hatmatrix.errors import probability
+from hatmatrix.data.table import Table, to_table
+from hatmatrix.errors import one_of, probability
 from hatmatrix.fitting.generalized import GlmFit
 from hatmatrix.fitting.robust import RobustFit
 from hatmatrix.formula.syntax import Name
+from hatmatrix.formula.values import numbers
 from hatmatrix.formula.variables import Variable
 from hatmatrix.inference.goodness import goodness
 from hatmatrix.inference.influence import Influence, Scales
@@ -65,11 +66,12 @@ class BroomMethods(FitResults):
             }
         return pd.DataFrame([{**own, **shared, "df.residual": fit.df_resid, "nobs": fit.nobs}])
 
-    def augment(self, new: Any = None) -> Any:
+    def augment(self, new: Any = None, type: str = "link") -> Any:
         """The model's variables with fitted values, residuals and influence; or `new` with its
-        predictions."""
+        predictions. A GLM's `.fitted` is on the scale of `type`, "link" or "response"."""
+        on_link = one_of("type", type, ("link", "response")) == "link"
         if new is not None:
-            return to_table(new).frame.assign(**{".fitted": self.predict(new).to_numpy()})
+            return self._augmented(to_table(new), type)
         fit = self._fit
         nodes, variables = fit.frame.recipe.nodes, fit.frame.variables
         titles = {n: x.name if isinstance(x, Name) and n == x.text else n for n, x in nodes.items()}
@@ -85,13 +87,27 @@ class BroomMethods(FitResults):
         def compute(rows: Any) -> Any:
             influence = Influence(scales, rows)
             residuals = rows.deviance_residuals if scales.generalized else rows.response_residuals
-            own = [rows.eta, residuals, *(getattr(influence, name) for name in measures.values())]
+            own = [
+                rows.eta if on_link else rows.mu,
+                residuals,
+                *(getattr(influence, name) for name in measures.values()),
+            ]
             if len(measures) > 1:
                 own[-3][rows.prior == 0], own[-1][rows.prior == 0] = 0, math.nan  # as broom pads
             return np.vstack([*(rows.block[name] for name in order), *own])
 
         labels = [*names, ".fitted", ".resid", *measures]
         return fit.rowwise(compute, labels, wide=True, finish=partial(_with_factors, factors))
+
+    def _augmented(self, table: Table, type: str) -> pd.DataFrame:
+        added = {".fitted": self.predict(table, type=type).to_numpy()}
+        recipe, response = self._fit.frame.recipe, self._fit.model.terms.response
+        assert response
+        if not isinstance(self._fit, GlmFit) and set(recipe.scope.columns([response])) <= set(
+            table.names
+        ):
+            added[".resid"] = numbers(recipe.value(response, table)) - added[".fitted"]
+        return table.frame.assign(**added)
 
 
 def _with_factors(factors: dict[str, Variable], frame: pd.DataFrame) -> pd.DataFrame:

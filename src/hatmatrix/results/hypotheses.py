@@ -35,6 +35,16 @@ def _deviance_test(fit: Fit, test: Any) -> str | bool:
     return chosen_test(test, default, ["F", "LRT", *["Rao"] * isinstance(fit, GlmFit), "Cp", False])
 
 
+class TukeyTable(Table):
+    """All pairwise differences."""
+
+    def plot(self, ax: Any = None) -> Any:
+        """Each difference with its interval."""
+        from hatmatrix.render.plots import intervals
+
+        return intervals.differences(self, ax)
+
+
 class HypothesisMethods(FitResults):
     def anova_table(self, type: int | str = 1, test: str | bool | None = None) -> Table:
         """R's `anova`; `car::Anova` for type 2 or 3; Regression, Error and Total for "overall".
@@ -90,7 +100,9 @@ class HypothesisMethods(FitResults):
         """R's `TukeyHSD`: all pairs of a factor's levels, or of an interaction's cells."""
         fit = self._require_least_squares("Tukey's test", "linear_hypothesis()")
         record = hypotheses.tukey(fit, term, probability("level", level))
-        return Table.of(record, cells.tukey, headings.tukey(fit, record.facts["term"], level), " ")
+        return TukeyTable.of(
+            record, cells.tukey, headings.tukey(fit, record.facts["term"], level), " "
+        )
 
     def coeftest(self, vcov: Any = None, cluster: Any = None) -> Table:
         """`lmtest::coeftest`. The covariance that it used is the table's attribute `vcov`.

@@ -18,6 +18,7 @@ from hatmatrix.fitting.families import Binomial, Family, NegativeBinomial
 from hatmatrix.fitting.fit import Fit
 from hatmatrix.fitting.generalized import GlmFit
 from hatmatrix.fitting.robust import RobustFit
+from hatmatrix.formula.patsy_design import design_info
 from hatmatrix.r.data import require_room
 from hatmatrix.r.rounding import Rounding
 
@@ -57,12 +58,21 @@ def statsmodels_result(fit: Fit) -> Any:
         warnings.simplefilter("ignore")  # our own fit has warned, and the numbers are checked
         for result in _least_squares(fit, rows) if is_plain else _generalized(fit, rows):
             if _agrees(result, fit):
+                _attach_design(result.model, fit)
                 return result
     raise NotApplicableError(
         "statsmodels cannot represent this fit: it gets other coefficients or errors from the same "
         "X and y. That happens with ill-conditioned columns (centre and rescale them), separation, "
         "a perfect fit or estimates on a boundary."
     )
+
+
+def _attach_design(model: Any, fit: Fit) -> None:
+    """Without it, statsmodels' `predict` would take new data's raw columns for those of X."""
+    model.formula = fit.model.written().text
+    info = design_info(fit.design, fit.model.new_data(offsets=False))
+    model.data.model_spec = info  # its name from statsmodels 0.15
+    model.data.__dict__["design_info"] = info
 
 
 class _WeightedRows:
