@@ -96,7 +96,9 @@ STEP = {
     "leaps": r("step_leaps(x, y)", "result", MATRICES, r_names=True),
 }
 INFLUENCE = {
-    "hatmatrix": ours("hm.lm(f, df).influence_measures()", "result.head(1000).T"),
+    "hatmatrix": ours(
+        "hm.lm(f, df).influence_measures()", "result.head(1000).drop(columns='inf').T"
+    ),
     "R": r("influence.measures(lm(f, df))", "t(head(result$infmat, 1000))"),
 }
 FILES = {

@@ -25,7 +25,7 @@ from hatmatrix.formula.block import Block
 from hatmatrix.formula.design import Design
 from hatmatrix.formula.frame import ModelFrame
 from hatmatrix.linalg import triangle as triangles
-from hatmatrix.linalg.parallel import add
+from hatmatrix.linalg.parallel import add, small_algebra
 from hatmatrix.linalg.triangle import ROUNDING, Triangle, norms
 from hatmatrix.numerals import EPSILON
 
@@ -112,7 +112,8 @@ class Reduction:
         limit = (
             _NINE_DIGITS if design.strands or not precise else min(10 * harmless, _TWELVE_DIGITS)
         )
-        whole, inflation = self._factored(limit, tol)
+        with small_algebra(design.width):
+            whole, inflation = self._factored(limit, tol)
         if whole and not design.strands:
             kept, triangle, nearly = np.arange(design.width), whole, list[int]()
         else:
@@ -158,7 +159,7 @@ class Reduction:
         root = rough.root
         if (
             not rough.inflation
-            and norms(triangle.inverse * triangle.spreads[:-1, None]).max() > _TWELVE_DIGITS
+            and norms(triangle.inverse * triangle.spreads[:-1, None]).max() > _NINE_DIGITS
         ):
             root = refine_root(self.frame, self.design, self.target, rough.kept, root)
         return replace(rough, predictor=predictor, coefficients=coefficients, rss=rss, root=root)

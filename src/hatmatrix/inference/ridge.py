@@ -18,6 +18,7 @@ from hatmatrix.fitting.solution import Predictor
 from hatmatrix.formula.block import Block
 from hatmatrix.inference.collinearity import about_means, require_full_rank, require_predictors
 from hatmatrix.inference.distributions import root
+from hatmatrix.linalg.parallel import small_algebra
 from hatmatrix.linalg.triangle import ROUNDING
 
 RULES = ("gcv", "hkb", "lw", "loocv", "vif")
@@ -38,7 +39,8 @@ class RidgePath:
             )
         self.fit, self.whole, self.spreads = fit, whole, whole.spreads[1:]
         scaled = whole.matrix[1:, 1:] / self.spreads
-        left, singular, self.directions = np.linalg.svd(scaled[:-1, :-1])
+        with small_algebra(len(scaled)):
+            left, singular, self.directions = np.linalg.svd(scaled[:-1, :-1])
         singular[singular < ROUNDING * singular[0]] = 0
         self.singular, self.eigenvalues = singular, singular**2
         self.projections, self.unexplained = scaled[:-1, -1] @ left, scaled[-1, -1] ** 2

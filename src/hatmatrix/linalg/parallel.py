@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, reduce
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 _MOST_THREADS = 4  # beyond this they mostly wait for the interpreter's lock
-_in_use = threading.Lock()
+_in_use = threading.RLock()
 
 
 @cache
@@ -31,6 +32,34 @@ def _threads() -> int:
     return int(min(_MOST_THREADS, *allowed))
 
 
+@contextmanager
+def _one_blas_thread() -> Iterator[bool]:
+    """The setting is global, so only one thread may hold it. Yields whether this one does."""
+    if not _in_use.acquire(blocking=False):
+        yield False
+        return
+    try:
+        _threads()  # asked before the limit hides the answer
+        with _blas().limit(limits=1):
+            yield True
+    finally:
+        _in_use.release()
+
+
+def small_algebra(width: int) -> AbstractContextManager[Any]:
+    """BLAS threads gain nothing on a small factor, and then spin on a core that a pass needs."""
+    return _one_blas_thread() if 32 < width < 800 else nullcontext()
+
+
+@cache
+def _keep_freed_blocks() -> None:
+    """glibc returns freed memory to the system unless it has once seen a larger piece freed.
+
+    Faulting the pages in again for each block costs a third of a pass.
+    """
+    np.empty(30_000_000, np.uint8)
+
+
 def fold(tasks: Sequence[S], measure: Callable[[S], T], merge: Callable[[T, T], T]) -> T:
     """Merge the measures of the tasks, in order. Each thread takes one run of them."""
 
@@ -38,16 +67,15 @@ def fold(tasks: Sequence[S], measure: Callable[[S], T], merge: Callable[[T, T], 
         with np.errstate(all="ignore"):
             return reduce(merge, map(measure, share))
 
-    count = min(_threads(), len(tasks))
-    if count < 2 or not _in_use.acquire(blocking=False):
-        return run(tasks)
-    try:
+    _keep_freed_blocks()
+    with _one_blas_thread() as may_share:
+        count = min(_threads(), len(tasks)) if may_share else 1
+        if count < 2:
+            return run(tasks)
         ends = [len(tasks) * k // count for k in range(count + 1)]
-        with _blas().limit(limits=1), ThreadPoolExecutor(count - 1) as pool:
+        with ThreadPoolExecutor(count - 1) as pool:
             others = pool.map(run, [tasks[a:b] for a, b in pairwise(ends[1:])])
             return reduce(merge, others, run(tasks[: ends[1]]))
-    finally:
-        _in_use.release()
 
 
 def add(left: Any, right: Any) -> Any:
