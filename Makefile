@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BOOTSTRAP := .envs/bootstrap
 ORACLE := .envs/r
-IN_ORACLE := env -u R_HOME PATH="$(CURDIR)/$(ORACLE)/bin:$$PATH"
+IN_ORACLE := env -u R_HOME -u LC_ALL LANG=C.UTF-8 PATH="$(CURDIR)/$(ORACLE)/bin:$$PATH"
 
 .PHONY: demo test lint site
 

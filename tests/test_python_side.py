@@ -94,7 +94,7 @@ def test_later_changes_to_the_data_do_not_reach_a_fit(frame):
     assert frame.equals(before)
     frame.iloc[0, :3] = 0
     frame["y"] *= 2
-    frame.sort_values("x", inplace=True)
+    frame.index = frame.index[::-1]
     arrays["y"][:], weights[:], knots[0] = 0, 1, 2.5
     for fit in from_frame, from_arrays:
         for ours, theirs in zip(results(fit), expected):

@@ -17,6 +17,10 @@ T = TypeVar("T")
 _MOST_THREADS = 4  # beyond this they mostly wait for the interpreter's lock
 _in_use = threading.RLock()
 
+# glibc returns freed memory to the system unless it has once seen a larger piece freed, and
+# faulting it in again for each block costs a third of a pass. This piece is never touched.
+np.empty(30_000_000, np.uint8)
+
 
 @cache
 def _blas() -> Any:
@@ -51,15 +55,6 @@ def small_algebra(width: int) -> AbstractContextManager[Any]:
     return _one_blas_thread() if 32 < width < 800 else nullcontext()
 
 
-@cache
-def _keep_freed_blocks() -> None:
-    """glibc returns freed memory to the system unless it has once seen a larger piece freed.
-
-    Faulting the pages in again for each block costs a third of a pass.
-    """
-    np.empty(30_000_000, np.uint8)
-
-
 def fold(tasks: Sequence[S], measure: Callable[[S], T], merge: Callable[[T, T], T]) -> T:
     """Merge the measures of the tasks, in order. Each thread takes one run of them."""
 
@@ -67,7 +62,6 @@ def fold(tasks: Sequence[S], measure: Callable[[S], T], merge: Callable[[T, T], 
         with np.errstate(all="ignore"):
             return reduce(merge, map(measure, share))
 
-    _keep_freed_blocks()
     with _one_blas_thread() as may_share:
         count = min(_threads(), len(tasks)) if may_share else 1
         if count < 2:
