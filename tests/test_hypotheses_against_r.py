@@ -217,6 +217,11 @@ def test_coeftest(model):
 )
 @pytest.mark.parametrize("kind", ["HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"])
 def test_heteroskedastic_errors(model, kind):
+    if model is ALIASED[1] and kind in ("HC0", "HC1"):
+        # Its intercept rests on one row, so that variance is 0 and its root is noise on both sides.
+        with pytest.warns(hm.DataWarning, match="Rows of leverage 1"):
+            ours = model.fit().coeftest(kind).vcov
+        return assert_agrees(ours, value(f"vcovHC(fit, '{kind}')"), one_scale=True)
     model.check(
         lambda fit: fit.coeftest(kind), f"coeftest(fit, vcovHC(fit, '{kind}'))", printed=True
     )

@@ -40,16 +40,18 @@ def heteroskedastic(fit: Fit, kind: str) -> Array:
     per_leverage = fit.nobs / max(fit.rank, 1)
     largest = fit.reduce(lambda r: r.leverage.max(), max, wide=True) if kind == "HC5" else 0
 
-    def meat(rows: FittedRows) -> Array:
+    def meat(rows: FittedRows) -> tuple[Array, Any]:
         scores = _scores(rows)
         if kind not in ("HC0", "HC1"):
             power = _discount(kind, rows.leverage * per_leverage, largest * per_leverage)
             scores /= np.where(rows.leverage < 1, 1 - rows.leverage, np.nan) ** (power / 2)
-        return scores @ scores.T
+        return scores @ scores.T, np.count_nonzero(rows.leverage == 1)
 
-    middle = fit.total(meat, wide=True)
-    if np.isnan(middle).any():
-        warn(f"A row has leverage 1, so {kind} is undefined. HC0 and HC1 are not.", DataWarning)
+    middle, exact = fit.total(meat, wide=True)
+    if exact:
+        outcome = "too small" if kind in ("HC0", "HC1") else "undefined"
+        message = f"Rows of leverage 1 ({exact}; see hatvalues) make the {kind} errors {outcome}."
+        warn(message, DataWarning)
     factor = fit.nobs / (fit.df_resid or np.nan) if kind == "HC1" else 1
     return fit.solution.root @ middle @ fit.solution.root.T * factor
 
